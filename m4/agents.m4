@@ -1,0 +1,1 @@
+AC_DEFUN([BEO_AGENTS], [])
