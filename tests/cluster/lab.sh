@@ -1,7 +1,5 @@
 #!/bin/bash
 # The practice cluster is what the other tests take it to be.
-# shellcheck disable=SC2016
-# shellcheck source=tests/cluster/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 lab_up 3 --tools n2 --systemd n2 --disk n3=4M

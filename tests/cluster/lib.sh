@@ -100,7 +100,7 @@ assert_out_matches() { grep -Eq -- "$1" <<<"$out" || fail "no line of stdout mat
 assert_err_matches() { grep -Eq -- "$1" <<<"$err" || fail "no line of stderr matches /$1/"; }
 
 # assert_json FILTER - jq's FILTER is true of stdout.
-assert_json() { [[ -n $out ]] && jq -e "$@" <<<"$out" >/dev/null || fail "not true of stdout: $*"; }
+assert_json() { jq -e "$@" <<<"${out:-no output}" >/dev/null || fail "not true of stdout: $*"; }
 
 # wait_until SECONDS COMMAND... - retries COMMAND, by run, until it succeeds.
 wait_until() {

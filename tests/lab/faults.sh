@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # the parts of lab share its variables
 # faults.sh - things that go wrong. Each acts on the hosts in chosen, or on host.
 
 on_network() {
@@ -90,7 +91,6 @@ EOF
     done
 }
 
-# shellcheck disable=SC2016
 do_disk() {
     (($# == 2)) || usage_error "disk takes HOST DIR SIZE"
     enter "$host" root sh -ec '
@@ -100,7 +100,6 @@ do_disk() {
         cp -a . "$1"' sh "$@"
 }
 
-# shellcheck disable=SC2016
 do_fill() {
     (($# == 1)) || usage_error "fill takes HOST DIR"
     enter "$host" root sh -ec '

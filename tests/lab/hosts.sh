@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # the parts of lab share its variables
 # hosts.sh - one host's disk, power and processes.
 #
 # A host is an overlay mounted at $lab/HOST/root, and a cgroup that holds every
@@ -88,6 +89,11 @@ spawn() {
     (
         echo 0 >"$cgroup/$host/cgroup.procs"
         cd /
+        # Or a host would hold its caller's locks and pipes for as long as it runs.
+        for descriptor in /proc/self/fd/*; do
+            descriptor=${descriptor##*/}
+            ((descriptor <= 2)) || exec {descriptor}>&-
+        done
         exec setsid --fork "${clean_env[@]}" "$@"
     ) </dev/null >>"$lab/$host/console" 2>&1
 }

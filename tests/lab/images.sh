@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # the parts of lab share its variables
 # images.sh - the cache that all labs share: a bare root of this machine's
 # release, layers of packages over it, and each host's name and keys.
 #
@@ -31,7 +32,6 @@ cached() {
 # mirrors that this machine uses.
 machine_sources() {
     local uri release component
-    # shellcheck disable=SC2016
     apt-get indextargets --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' \
         "Origin: ${distribution^}" 'Identifier: Packages' |
         while read -r uri release component; do

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # the parts of lab share its variables
 # up.sh - make and remove a lab.
 
 head_packages=(lists: sudo openssh-client ca-certificates iproute2 procps jq rrdtool tmux
