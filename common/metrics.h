@@ -155,6 +155,7 @@ enum beo_raw_id {
 };
 
 #define BEO_UNKNOWN UINT64_MAX
+#define BEO_ZERO_CELSIUS 273150 /* in millikelvin */
 #define BEO_CUSTOM_MAX 32       /* metrics of a node's own */
 #define BEO_CUSTOM_NAME_SIZE 20 /* [a-z][a-z0-9_]* and its NUL, so it fits an RRD data source */
 

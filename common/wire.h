@@ -65,8 +65,10 @@ struct beo_custom_names {
     char slots[BEO_CUSTOM_MAX][BEO_CUSTOM_NAME_SIZE];
 };
 
-/* Only the members of its type count. Received pointers are good until the next call to
- * beo_wire_take() on any wire in this thread, or until this wire is destroyed. */
+bool beo_custom_name_valid(const char *name);
+
+/* Only the members of its type count. Received pointers are good until this wire or this struct is
+ * next given to beo_wire_take(). */
 struct beo_message {
     enum beo_message_type type;
     char id[BEO_ID_SIZE];         /* HELLO */
@@ -84,6 +86,10 @@ struct beo_message {
     uint64_t interval_ms;
     uint64_t sequence; /* FETCH: the first wanted; CONFIRM: the last that is safe */
     uint64_t count;    /* FETCH: samples, at most BEO_FETCH_MAX; WATCH: seconds, 0 to stop */
+    union {
+        struct beo_sample previous;
+        struct beo_custom_names names;
+    } storage; /* what received pointers may point to */
 };
 
 /* One end of one connection: about 2 KB, and 200 bytes before the peer has proved itself. */

@@ -1,0 +1,69 @@
+#include "common/agent.h"
+
+#include "common/places.h"
+#include "common/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#define NATIVE "amd64"
+#elif defined(__aarch64__)
+#define NATIVE "arm64"
+#elif defined(__arm__)
+#define NATIVE "armhf"
+#else
+#define NATIVE BEO_HOST_CPU
+#endif
+
+static const struct architecture {
+    const char *machine; /* how `uname -m` starts */
+    const char *name;    /* Debian's */
+    const char *compiler;
+} architectures[] = {
+    {"x86_64", "amd64", "gcc-x86-64-linux-gnu"},   {"aarch64", "arm64", "gcc-aarch64-linux-gnu"},
+    {"arm64", "arm64", "gcc-aarch64-linux-gnu"},   {"armv7", "armhf", "gcc-arm-linux-gnueabihf"},
+    {"armv8", "armhf", "gcc-arm-linux-gnueabihf"},
+};
+
+/* Installed, or in the build tree. */
+static char *find_program(const char *name)
+{
+    const char *const folders[] = {BEO_AGENTS_FROM_BIN, "libexec/beo"};
+    for (size_t i = 0; i < BEO_COUNT(folders); i++) {
+        char *relative = beo_format("%s/beo-agent-%s", folders[i], name);
+        char *path = beo_program_path(relative);
+        free(relative);
+        if (access(path, R_OK) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+char *beo_agent_path(const char *arch, struct beo_error *err)
+{
+    const struct architecture *known = NULL;
+    for (size_t i = 0; i < BEO_COUNT(architectures); i++)
+        if (beo_text_starts(arch, architectures[i].machine))
+            known = &architectures[i];
+    const char *name = known ? known->name : arch;
+    bool native = strcmp(name, NATIVE) == 0;
+    char *path = known || native ? find_program(name) : NULL;
+    if (path)
+        return path;
+    if (native)
+        beo_fail(err, "libexec/beo/beo-agent-%s is missing; run make install again", name);
+    else if (known)
+        beo_fail(err,
+                 "this beo was built without an agent for %s nodes. On the head, run: dpkg "
+                 "--add-architecture %s && apt-get update && apt-get install %s libc6-dev-%s-cross "
+                 "libsodium-dev:%s; then configure, build and install beo again",
+                 arch, name, known->compiler, name, name);
+    else
+        beo_fail(err,
+                 "no agent for %s nodes: beo serves x86-64, arm64, armhf and the head's own "
+                 "architecture",
+                 arch);
+    return NULL;
+}
