@@ -1,4 +1,43 @@
-int main(void)
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <string.h>
+
+static int dispatch(struct beo_cli *cli, int argc, char **argv)
 {
-    return 2;
+    struct beo_error err;
+    if (beo_cli_parse(cli, argc, argv, &err) < 0)
+        return beo_cli_usage(cli, "%s", err.text);
+    if (beo_cli_flag(cli, "version")) {
+        puts("beo " BEO_VERSION);
+        return BEO_EXIT_OK;
+    }
+    bool asked = beo_cli_flag(cli, "help");
+    if (asked || !cli->command) {
+        beo_help_print(cli->command, asked ? stdout : stderr);
+        return asked ? BEO_EXIT_OK : BEO_EXIT_USAGE;
+    }
+    if (beo_places_find(&cli->places, beo_cli_value(cli, "cluster"), beo_cli_value(cli, "config"),
+                        &err) < 0)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    return cli->command->run(cli);
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers must read and print the same in every locale. */
+    setlocale(LC_CTYPE, "");
+    signal(SIGPIPE, SIG_IGN);
+    struct beo_cli cli = {0};
+    int status = dispatch(&cli, argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == BEO_EXIT_OK)
+        status = beo_cli_say(BEO_EXIT_FAILED, "write standard output: %s", strerror(errno));
+    beo_inventory_destroy(cli.inventory);
+    beo_cluster_destroy(cli.cluster);
+    beo_places_free(&cli.places);
+    free(cli.args);
+    free(cli.given);
+    return status;
 }

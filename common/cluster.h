@@ -46,6 +46,7 @@ struct beo_monitor_settings {
     double temperature_celsius;
 };
 
+#define BEO_CLUSTER_FILE_MAX_BYTES (16 << 20)
 #define BEO_TOPOLOGY_MAX_DIMS 3
 
 struct beo_topology {
@@ -73,7 +74,10 @@ struct beo_cluster {
 
 /* Reads places->config. Errors give file, line and cause. errno is ENOENT if there is no file. */
 struct beo_cluster *beo_cluster_load(const struct beo_places *places, struct beo_error *err);
-/* The same for text in memory; path is only for messages. Each node's name is its host. */
+/* The same for text that stands in for that file. */
+struct beo_cluster *beo_cluster_open(const char *text, const struct beo_places *places,
+                                     struct beo_error *err);
+/* Text alone, so each node's name is its host. path is only for messages. */
 struct beo_cluster *beo_cluster_parse(const char *text, const char *path, struct beo_error *err);
 /* Accepts NULL. */
 void beo_cluster_destroy(struct beo_cluster *cluster);

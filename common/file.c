@@ -99,6 +99,18 @@ int beo_file_replace(const char *path, const void *bytes, size_t length, mode_t 
     return status;
 }
 
+int beo_file_update(const char *path, const char *text, mode_t mode, struct beo_error *err)
+{
+    struct beo_buffer old = {0};
+    size_t length = strlen(text);
+    bool same = beo_file_read(path, length, &old, NULL) == 0 && old.length == length &&
+                strcmp(old.data, text) == 0;
+    beo_buffer_free(&old);
+    if (same)
+        return 0;
+    return beo_file_replace(path, text, length, mode, err) < 0 ? -1 : 1;
+}
+
 static int make_one_folder(const char *path, mode_t mode)
 {
     struct stat status;

@@ -24,6 +24,9 @@ int beo_file_write_fd(int fd, const void *bytes, size_t length);
 int beo_file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                      struct beo_error *err);
 
+/* The same for a text, but leaves a file that already holds it alone. Returns 1 if it wrote. */
+int beo_file_update(const char *path, const char *text, mode_t mode, struct beo_error *err);
+
 /* Like mkdir -p. New parents get 0755 and a new last folder gets mode, whatever the umask. */
 int beo_file_make_folder(const char *path, mode_t mode, struct beo_error *err);
 

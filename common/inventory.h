@@ -22,8 +22,9 @@ struct beo_member {
     int64_t numa_nodes;
     int64_t mem_total_bytes;
     int64_t disk_total_bytes;
-    double speed; /* measured, relative to other nodes */
-    bool ready;   /* every step has succeeded there, so it can run ranks */
+    double speed;      /* measured, relative to other nodes */
+    bool shares_cores; /* with other nodes, as containers on one machine do */
+    bool ready;        /* every step has succeeded there, so it can run ranks */
 };
 
 struct beo_stack {

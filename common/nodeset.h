@@ -6,6 +6,7 @@
 #include "common/names.h"
 
 #define BEO_NODESET_MAX_NAMES 1000000
+#define BEO_NODESET_MAX_DIGITS 18 /* of a number in brackets */
 #define BEO_NODE_NAME_MAX 253
 
 /* Where @group gets its members; "*" stands for every node. lookup() returns a set that outlives
@@ -27,6 +28,8 @@ int beo_nodeset_read(const char *path, const struct beo_groups *groups, struct b
 
 /* A short text that expands to these names, sorted: "m1,n[1-3,7]". The caller frees it. */
 char *beo_nodeset_fold(char *const *names, size_t count);
+/* The same, but the text expands to the names in this order. */
+char *beo_nodeset_fold_in_order(char *const *names, size_t count);
 
 /* Letters, digits, '.', '_' and '-', which is never first. */
 bool beo_node_name_valid(const char *name);

@@ -1,0 +1,142 @@
+/* Flags. getopt cannot serve, since the set of flags changes once the command is known. */
+#include "cli/commands.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+#include <string.h>
+
+struct words {
+    char **next;
+    struct beo_error *err;
+};
+
+/* By name or, when that is NULL, by letter. A command's own flags come first. */
+static const struct beo_option *find_option(const struct beo_cli *cli, const char *name,
+                                            char letter, struct beo_error *err)
+{
+    const struct beo_option *tables[] = {cli->command ? cli->command->options : NULL,
+                                         beo_shared_options};
+    struct beo_nearest nearest = {.typed = name};
+    for (size_t i = 0; i < BEO_COUNT(tables); i++) {
+        for (const struct beo_option *option = tables[i]; option && option->name; option++) {
+            if (name ? strcmp(option->name, name) == 0 : option->letter == letter)
+                return option;
+            if (name)
+                beo_nearest_offer(&nearest, option->name);
+        }
+    }
+    if (name)
+        beo_fail(err, "unknown option --%s; did you mean --%s?", name, nearest.best);
+    else
+        beo_fail(err, "unknown option -%c", letter);
+    return NULL;
+}
+
+static int add_given(struct beo_cli *cli, struct words *words, const struct beo_option *option,
+                     const char *attached)
+{
+    if (!option)
+        return -1;
+    if (attached && !option->value)
+        return beo_fail(words->err, "--%s takes no value", option->name);
+    if (option->value && !attached && !*words->next)
+        return beo_fail(words->err, "--%s needs a value: %s", option->name, option->value);
+    *BEO_APPEND(cli->given, cli->given_count) =
+        (struct beo_given){option, option->value && !attached ? *words->next++ : attached};
+    return 0;
+}
+
+static int read_long(struct beo_cli *cli, struct words *words, const char *text)
+{
+    size_t length = strcspn(text, "=");
+    char *name = beo_strndup(text, length);
+    const struct beo_option *option = find_option(cli, name, 0, words->err);
+    free(name);
+    return add_given(cli, words, option, text[length] ? text + length + 1 : NULL);
+}
+
+static int read_letters(struct beo_cli *cli, struct words *words, const char *text)
+{
+    if (strcmp(text, "np") == 0) /* as mpirun spells it */
+        text = "n";
+    for (; *text; text++) {
+        const struct beo_option *option = find_option(cli, NULL, *text, words->err);
+        if (option && option->value)
+            return add_given(cli, words, option, text[1] ? text + 1 : NULL);
+        if (add_given(cli, words, option, NULL) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int beo_cli_parse(struct beo_cli *cli, int argc, char **argv, struct beo_error *err)
+{
+    struct words words = {argv + 1, err};
+    cli->args = beo_alloc((size_t)argc + 1, sizeof *cli->args);
+    bool flags_ended = false;
+    while (*words.next) {
+        char *word = *words.next++;
+        if (flags_ended || word[0] != '-' || !word[1]) {
+            if (cli->command) {
+                cli->args[cli->arg_count++] = word;
+                flags_ended |= cli->command->stops_at_first_arg;
+            } else if (strcmp(word, "help") == 0) {
+                read_long(cli, &words, word);
+            } else if (!(cli->command = beo_command_find(word, err))) {
+                return -1;
+            }
+        } else if (strcmp(word, "--") == 0) {
+            flags_ended = true;
+        } else if ((word[1] == '-' ? read_long(cli, &words, word + 2)
+                                   : read_letters(cli, &words, word + 1)) < 0) {
+            return -1;
+        }
+    }
+    cli->json = beo_cli_flag(cli, "json");
+    return 0;
+}
+
+static const struct beo_given *last_given(const struct beo_cli *cli, const char *name)
+{
+    for (size_t i = cli->given_count; i-- > 0;)
+        if (strcmp(cli->given[i].option->name, name) == 0)
+            return &cli->given[i];
+    return NULL;
+}
+
+bool beo_cli_flag(const struct beo_cli *cli, const char *name)
+{
+    return last_given(cli, name) != NULL;
+}
+
+const char *beo_cli_value(const struct beo_cli *cli, const char *name)
+{
+    const struct beo_given *given = last_given(cli, name);
+    return given ? given->value : NULL;
+}
+
+void beo_cli_values(const struct beo_cli *cli, const char *name, struct beo_list *values)
+{
+    for (size_t i = 0; i < cli->given_count; i++)
+        if (strcmp(cli->given[i].option->name, name) == 0)
+            beo_list_add(values, cli->given[i].value);
+}
+
+int beo_cli_integer(const struct beo_cli *cli, const char *name, int64_t least, int64_t most,
+                    int64_t *value, struct beo_error *err)
+{
+    const char *text = beo_cli_value(cli, name);
+    if (text && beo_parse_integer(text, least, most, value, err) < 0)
+        return beo_fail_within(err, "--%s", name);
+    return 0;
+}
+
+int beo_cli_duration(const struct beo_cli *cli, const char *name, double *seconds,
+                     struct beo_error *err)
+{
+    const char *text = beo_cli_value(cli, name);
+    if (text && beo_parse_duration(text, seconds, err) < 0)
+        return beo_fail_within(err, "--%s", name);
+    return 0;
+}

@@ -1,0 +1,141 @@
+#include "common/cluster.h"
+
+#include "common/file.h"
+#include "common/inventory.h"
+#include "common/subnet.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void rename_all(struct beo_names *names, const struct beo_cluster *cluster)
+{
+    struct beo_names renamed = {0};
+    for (size_t i = 0; i < names->count; i++)
+        beo_names_add(&renamed, beo_cluster_node(cluster, names->items[i])->name);
+    beo_names_free(names);
+    *names = renamed;
+}
+
+/* A node given by address goes by the hostname that bootstrap found there. */
+static int adopt_hostnames(struct beo_cluster *cluster, const char *state, struct beo_error *err)
+{
+    bool any = false;
+    for (size_t i = 0; i < cluster->node_count && !any; i++)
+        any = beo_address_parse(cluster->nodes[i].host, NULL);
+    if (!any)
+        return 0;
+    struct beo_inventory *inventory = beo_inventory_load(state, err);
+    if (!inventory)
+        return -1;
+    for (size_t i = 0; i < inventory->node_count; i++) {
+        const struct beo_member *member = &inventory->nodes[i];
+        if (!beo_address_parse(member->host, NULL) || beo_cluster_node(cluster, member->name))
+            continue;
+        size_t at = beo_names_find(&cluster->names, member->host);
+        if (at == BEO_NOT_FOUND)
+            continue;
+        beo_replace(&cluster->nodes[at].name, member->name);
+        if (!cluster->nodes[at].address)
+            cluster->nodes[at].address = beo_strdup(member->host);
+    }
+    beo_inventory_destroy(inventory);
+    for (size_t i = 0; i < cluster->group_names.count; i++)
+        rename_all(&cluster->groups[i], cluster);
+    rename_all(&cluster->names, cluster);
+    return 0;
+}
+
+struct beo_cluster *beo_cluster_open(const char *text, const struct beo_places *places,
+                                     struct beo_error *err)
+{
+    struct beo_cluster *cluster = beo_cluster_parse(text, places->config, err);
+    if (cluster && adopt_hostnames(cluster, places->state, err) == 0)
+        return cluster;
+    beo_cluster_destroy(cluster);
+    errno = EINVAL;
+    return NULL;
+}
+
+struct beo_cluster *beo_cluster_load(const struct beo_places *places, struct beo_error *err)
+{
+    char *text = beo_file_read_text(places->config, BEO_CLUSTER_FILE_MAX_BYTES, err);
+    struct beo_cluster *cluster = text ? beo_cluster_open(text, places, err) : NULL;
+    free(text);
+    return cluster;
+}
+
+static void free_stack(struct beo_stack_settings *stack)
+{
+    free(stack->name);
+    free(stack->kind);
+    free(stack->url);
+    free(stack->sha256);
+    free(stack->prefix);
+    beo_list_free(&stack->configure);
+}
+
+void beo_cluster_destroy(struct beo_cluster *cluster)
+{
+    if (!cluster)
+        return;
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        free(cluster->nodes[i].name);
+        free(cluster->nodes[i].host);
+        free(cluster->nodes[i].address);
+        free(cluster->nodes[i].switch_name);
+    }
+    free(cluster->nodes);
+    beo_names_free(&cluster->names);
+    for (size_t i = 0; i < cluster->group_names.count; i++)
+        beo_names_free(&cluster->groups[i]);
+    free(cluster->groups);
+    beo_names_free(&cluster->group_names);
+    free(cluster->ssh.user);
+    free(cluster->ssh.config);
+    beo_list_free(&cluster->ssh.identities);
+    beo_list_free(&cluster->users);
+    beo_list_free(&cluster->mpi_subnets);
+    beo_list_free(&cluster->packages);
+    for (size_t i = 0; i < cluster->stack_count; i++)
+        free_stack(&cluster->stacks[i]);
+    free(cluster->stacks);
+    free(cluster->monitor.prometheus);
+    free(cluster->monitor.alert_command);
+    free(cluster->monitor.alert_webhook);
+    free(cluster->topology.shape);
+    free(cluster);
+}
+
+const struct beo_node *beo_cluster_node(const struct beo_cluster *cluster, const char *name)
+{
+    size_t at = cluster ? beo_names_find(&cluster->names, name) : BEO_NOT_FOUND;
+    return at == BEO_NOT_FOUND ? NULL : &cluster->nodes[at];
+}
+
+static const struct beo_names *find_group(void *context, const char *group, struct beo_error *err)
+{
+    const struct beo_cluster *cluster = context;
+    if (!cluster) {
+        beo_fail(err, "@%s: groups come from the cluster file, and there is none", group);
+        return NULL;
+    }
+    if (strcmp(group, "*") == 0)
+        return &cluster->names;
+    size_t at = beo_names_find(&cluster->group_names, group);
+    if (at != BEO_NOT_FOUND)
+        return &cluster->groups[at];
+    struct beo_nearest nearest = {.typed = group};
+    for (size_t i = 0; i < cluster->group_names.count; i++)
+        beo_nearest_offer(&nearest, cluster->group_names.items[i]);
+    if (nearest.best)
+        beo_fail(err, "unknown group @%s; did you mean @%s?", group, nearest.best);
+    else
+        beo_fail(err, "unknown group @%s; the cluster file has no groups", group);
+    return NULL;
+}
+
+struct beo_groups beo_cluster_groups(const struct beo_cluster *cluster)
+{
+    return (struct beo_groups){find_group, (void *)cluster};
+}
