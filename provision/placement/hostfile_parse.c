@@ -29,8 +29,9 @@ struct reader {
     struct beo_names repeated; /* or counted: a host in neither has no count of its own */
     size_t mentions;
     size_t line;
-    size_t prose_line; /* the first with several bare words, or 0 */
-    bool has_counts;
+    size_t host_lines;
+    size_t prose_line; /* the first line with hosts, if it has several bare words */
+    size_t list_lines; /* with several bare words */
     struct entry entry;
     struct beo_error *err;
 };
@@ -48,13 +49,17 @@ static const char *const count_keys[] = {"slots", "slot",  "cpu", "cpus", "count
 static const char *const limit_keys[] = {"max_slots", "max-slots", "slots_max", "slots-max", NULL};
 static const char *const user_keys[] = {"user", "username", "user-name", "user_name", NULL};
 static const char *const unused_keys[] = {"port", "binding", "ifhn", "prefix", "gpus", NULL};
+static const char *const list_headings[] = {"hostname", "hostnames", "hosts", "nodes", NULL};
 static const char *const name_headings[] = {"host", "hosts", "hostname", "name",
                                             "node", "nodes", "machine",  NULL};
 
 static bool is_number(const char *word)
 {
     word += *word == '-';
-    return *word && !word[strspn(word, "0123456789")];
+    size_t length = strspn(word, "0123456789");
+    if (length && word[length] == '.')
+        length += 1 + strspn(word + length + 1, "0123456789");
+    return length && !word[length];
 }
 
 static int read_count(const char *text, int64_t *count, struct beo_error *err)
@@ -93,7 +98,8 @@ static int finish_entry(struct reader *reader)
     struct entry *entry = &reader->entry;
     int64_t slots = entry->slots != NOT_GIVEN ? entry->slots : entry->max_slots;
     int result = 0;
-    reader->has_counts |= entry->names.count && slots != NOT_GIVEN;
+    if (entry->user && !beo_node_name_valid(entry->user))
+        result = beo_fail(reader->err, "'%s' is not an account's name", entry->user);
     for (size_t i = 0; slots && !entry->unscheduled && !result && i < entry->names.count; i++) {
         const char *name = entry->names.items[i];
         if (slots != NOT_GIVEN || beo_names_has(&reader->file->names, name))
@@ -204,7 +210,7 @@ static int read_host_line(struct reader *reader, const struct beo_list *words)
     for (size_t i = 0; i < words->count; i++) {
         char *word = words->items[i];
         const char *value = cut(word, "=");
-        bool bare = !value && !is_number(word) && !strpbrk(word, ":*/");
+        bool bare = !value && !is_number(word) && !strpbrk(word, ":*/[");
         int result = 0;
         entry->has_settings |= value != NULL;
         if (value || is_number(word))
@@ -216,8 +222,11 @@ static int read_host_line(struct reader *reader, const struct beo_list *words)
             return -1;
         bare_words += bare;
     }
-    if (bare_words > 1 && bare_words == words->count && !reader->prose_line)
+    bool is_list = bare_words > 1 && bare_words == words->count;
+    if (is_list && !reader->host_lines)
         reader->prose_line = reader->line;
+    reader->list_lines += is_list;
+    reader->host_lines += words->count > 0;
     return 0;
 }
 
@@ -234,16 +243,19 @@ static bool is_bare_name(const char *word)
 
 static int read_words(struct reader *reader, const struct beo_list *words)
 {
+    if (words->count == 1 && !reader->host_lines && is_one_of(words->items[0], list_headings))
+        return 0;
     if (words->count < 2)
         return read_host_line(reader, words);
     const char *first = words->items[0];
     const char *second = words->items[1];
-    if (strcasecmp(first, "rank") == 0 && strchr(second, '='))
+    bool second_is_name = !strchr(second, '=') && !is_number(second);
+    if (strcasecmp(first, "rank") == 0 && isdigit((unsigned char)*second) && strchr(second, '='))
         return read_rank_line(reader, words);
-    if (strcasecmp(first, "group") == 0 ||
+    if ((strcasecmp(first, "group") == 0 && second_is_name) ||
         (is_one_of(first, name_headings) && is_one_of(second, count_keys)))
         return 0;
-    if (strcasecmp(first, "host") == 0 && !strchr(second, '=') && !is_number(second))
+    if (strcasecmp(first, "host") == 0 && second_is_name)
         return read_charm_line(reader, words);
     if ((is_address(first) && is_bare_name(second)) || (is_bare_name(first) && is_address(second)))
         return beo_fail(reader->err,
@@ -278,7 +290,7 @@ int beo_hostfile_parse(const char *text, const char *path, struct beo_hostfile *
 
     if (result < 0)
         beo_fail_within(err, "%s:%zu", path, reader.line);
-    else if (reader.prose_line && reader.has_counts)
+    else if (reader.prose_line && reader.list_lines < reader.host_lines)
         result = beo_fail(err,
                           "%s:%zu: these words may be a title or hosts; start the line with #, or "
                           "give each host a line",
