@@ -103,7 +103,8 @@ static void show_cell(const struct beo_terminal *terminal, int x, int y, struct 
     if (ink == BEO_INK_FAINT && !(terminal->colour && COLORS == 256))
         attributes |= A_DIM;
     cchar_t character;
-    setcchar(&character, (wchar_t[]){cell.glyph, 0}, attributes, terminal->colour ? ink : 0, NULL);
+    setcchar(&character, (wchar_t[]){cell.glyph, 0}, attributes,
+             (short)(terminal->colour ? ink : 0), NULL);
     mvadd_wch(y, x, &character);
 }
 
