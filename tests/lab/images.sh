@@ -49,14 +49,15 @@ machine_proxy() {
 }
 
 build_bare() {
-    local root=$1 sources packages=openssh-server,mount
-    echo "lab: making a bare $codename root (once)" >&3
+    local root=$1 release=$2 sources packages=openssh-server,mount
+    echo "lab: making a bare $release root (once)" >&3
     [[ -n $(machine_sources) ]] || apt-get update
     sources=$(machine_sources)
     [[ -n $sources ]] || die "apt has no Debian or Ubuntu archive among its sources"
+    [[ $release == "$codename" ]] || sources=$(sed -E "s/ ($codename|stable|oldstable)/ $release/" <<<"$sources")
     [[ $sources != *https:* ]] || packages+=,ca-certificates
     http_proxy=$(machine_proxy) mmdebstrap --mode=root --variant=apt --include="$packages" \
-        --dpkgopt=force-unsafe-io "$codename" "$root" - <<<"$sources"
+        --dpkgopt=force-unsafe-io "$release" "$root" - <<<"$sources"
     rm -f "$root"/etc/ssh/ssh_host_* "$root/etc/dpkg/dpkg.cfg.d/99mmdebstrap" "$root/etc/resolv.conf"
     : >"$root/etc/resolv.conf"
     # Like cloned disks, all hosts share these two.
@@ -69,7 +70,7 @@ build_layer() {
     shift 2
     echo "lab: making a layer with ${*:1:6}${7:+ and more} (once)" >&3
     rm -rf "$layer.work"
-    mkdir -p "$layer" "$layer.work"/{work,root} "$cache"/apt/{lists,archives}/partial
+    mkdir -p "$layer" "$layer.work"/{work,root} "$cache/apt/archives/partial"
     cd "$cache" || return
     http_proxy=$(machine_proxy) flock apt/lock unshare --mount --pid --fork --kill-child \
         "$here/install-layer" "$below" "$layer" "$@"

@@ -8,12 +8,15 @@ mpi_compilers=(openmpi-bin libopenmpi-dev gcc g++ gfortran)
 
 # Sets image to what HOST boots from, building the layers that are missing.
 choose_image() {
-    local host=$1 libraries
-    cached bare build_bare
+    local host=$1 release=${given[release:$1]:-$codename} libraries
+    [[ $release =~ ^[a-z]+$ ]] || usage_error "up: a release is a code name, such as $codename"
     image=bare
+    cached bare build_bare "$codename"
+    [[ $release == "$codename" ]] || image=bare-$release
+    cached "$image" build_bare "$release"
     if [[ $host == head ]]; then
         read -ra libraries < <(awk '$1 == "libs" { for (i = 2; i <= NF; i++) printf "runtime:%s ", $i } END { print "" }' "$top/.ci/packages")
-        add_layer image "${head_packages[@]}" "${libraries[@]}"
+        [[ -v given[bare:head] ]] || add_layer image "${head_packages[@]}" "${libraries[@]}"
         [[ ! -v given[mpi:head] ]] || add_layer image "${mpi_compilers[@]}"
     else
         [[ ! -v given[mpi:$host] ]] || add_layer image openmpi-bin
@@ -81,7 +84,7 @@ furnish_head() {
         printf '%s\t%s\n' "$address" "$host" >>"$root/etc/hosts"
     done
     list_mirrors
-    [[ -n $build ]] || return 0
+    [[ -n $build && ! -v given[bare:head] ]] || return 0
     mkdir -p "$root/opt/beo/bin"
     echo "${build// /\\040} $root/opt/beo/bin none bind,ro" >>"$lab/head/fstab"
     ln -s bin/libexec "$root/opt/beo/libexec"
@@ -106,9 +109,9 @@ parse_up() {
             [[ -d $2 ]] || usage_error "up: no folder $2"
             build=$(realpath "$2")
             ;;
-        --systemd | --tools | --mpi | --packages | --disk)
+        --systemd | --tools | --mpi | --bare | --packages | --disk | --release)
             value=
-            if [[ $1 == --packages || $1 == --disk ]]; then
+            if [[ $1 == --packages || $1 == --disk || $1 == --release ]]; then
                 [[ $2 == *=?* ]] || usage_error "up: $1 takes HOSTS=VALUE"
                 value=${2#*=}
             fi
@@ -130,7 +133,7 @@ prepare_images() {
     "$top/.ci/install" lab
     for host in "${hosts[@]}"; do
         kind=${host%%[0-9]*}
-        for option in mpi tools systemd packages; do
+        for option in release bare mpi tools systemd packages; do
             kind+=/${given[$option:$host]+$option ${given[$option:$host]}}
         done
         if [[ ! -v image_of_kind[$kind] ]]; then
