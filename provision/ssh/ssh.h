@@ -37,7 +37,7 @@ struct beo_ssh_options {
     const char *config;          /* read in place of the usual ssh_config files; may be NULL */
     struct beo_list identities;  /* key files, offered first */
     struct beo_list known_hosts; /* further files, only read */
-    bool ask_pass;               /* ask for the password first, not when a node wants one */
+    bool ask_pass; /* overrides BatchMode; with no way to ask, the first line of stdin answers */
     bool accept_new;
     bool batch;               /* never ask anything */
     double connect_timeout_s; /* 0: as ssh_config says, else 10 */
@@ -70,6 +70,8 @@ uv_loop_t *beo_ssh_loop(const struct beo_ssh *ssh);
  * ends the program. The calls that block do this by themselves while they last. */
 void beo_ssh_catch_interrupts(struct beo_ssh *ssh);
 bool beo_ssh_interrupted(const struct beo_ssh *ssh);
+/* Lets work start again after an interrupt. */
+void beo_ssh_resume(struct beo_ssh *ssh);
 /* Whether a question is on the terminal now. Draw no progress meanwhile. */
 bool beo_ssh_asking(const struct beo_ssh *ssh);
 

@@ -1,0 +1,122 @@
+#include "cli/login.h"
+
+#include "common/text.h"
+
+#include <pwd.h>
+#include <string.h>
+#include <unistd.h>
+
+static void add_if_readable(struct beo_list *paths, char *path)
+{
+    if (access(path, R_OK) == 0)
+        beo_list_add(paths, path);
+    free(path);
+}
+
+static int add_identities(const struct beo_cli *cli, struct beo_ssh_options *options,
+                          struct beo_error *err)
+{
+    beo_cli_values(cli, "identity", &options->identities);
+    for (size_t i = 0; i < options->identities.count; i++)
+        if (access(options->identities.items[i], F_OK) < 0)
+            return beo_fail_errno(err, "-i %s", options->identities.items[i]);
+    /* A cluster file is shared by accounts that cannot all read its owner's keys. */
+    for (size_t i = 0; cli->cluster && i < cli->cluster->ssh.identities.count; i++) {
+        const char *path = cli->cluster->ssh.identities.items[i];
+        add_if_readable(&options->identities,
+                        beo_text_starts(path, "~/")
+                            ? beo_format("%s%s", options->account.home, path + 1)
+                            : beo_strdup(path));
+    }
+    add_if_readable(&options->identities, beo_format("%s/keys/login", cli->places.state));
+    return 0;
+}
+
+static int choose_account(const struct beo_login *login, const struct beo_cli *cli,
+                          struct beo_ssh_options *options, struct beo_error *err)
+{
+    const struct beo_places *places = &cli->places;
+    options->account = (struct beo_ssh_account){places->caller, places->caller_home,
+                                                places->caller_uid, places->caller_gid};
+    if (!login->job_user)
+        return 0;
+    const struct passwd *entry = getpwnam(login->job_user);
+    if (!entry)
+        return beo_fail(err, "the head has no account %s; run beo bootstrap", login->job_user);
+    options->user = login->job_user;
+    add_if_readable(&options->identities,
+                    beo_format("%s/.ssh/beo-%s", entry->pw_dir, places->cluster));
+    return 0;
+}
+
+/* The cluster file's user is for whoever administers the cluster. Other accounts go as themselves,
+ * with the key that bootstrap gave them. */
+static const char *default_user(const struct beo_cli *cli)
+{
+    bool owner = beo_text_equal(cli->places.state, cli->places.own_state);
+    return cli->cluster && owner ? cli->cluster->ssh.user : NULL;
+}
+
+static int gather_options(const struct beo_login *login, const struct beo_cli *cli,
+                          struct beo_ssh_options *options, struct beo_error *err)
+{
+    const struct beo_login_settings *file = cli->cluster ? &cli->cluster->ssh : NULL;
+    const char *user = beo_cli_value(cli, "user");
+    options->user = user ? user : default_user(cli);
+    options->config = beo_cli_value(cli, "ssh-config");
+    if (!options->config && file && file->config &&
+        (geteuid() == 0 || access(file->config, R_OK) == 0))
+        options->config = file->config;
+    /* Not from the file: a password is asked for anyway when needed, and only a flag may claim
+     * the first line of standard input. */
+    options->ask_pass = beo_cli_flag(cli, "ask-pass");
+    options->accept_new = beo_cli_flag(cli, "accept-new") || (file && file->accept_new);
+    options->batch = login->batch;
+    options->connect_timeout_s = login->connect_timeout_s;
+    options->max_open = login->max_open;
+    add_if_readable(&options->known_hosts, beo_format("%s/known_hosts", cli->places.state));
+    if (choose_account(login, cli, options, err) < 0 || add_identities(cli, options, err) < 0)
+        return -1;
+    add_if_readable(&options->identities,
+                    beo_format("%s/.ssh/beo-%s", options->account.home, cli->places.cluster));
+    return 0;
+}
+
+int beo_login_start(struct beo_login *login, const struct beo_cli *cli,
+                    const struct beo_names *nodes, struct beo_error *err)
+{
+    struct beo_ssh_options options = {0};
+    if (!login->loop)
+        login->loop = uv_default_loop();
+    if (gather_options(login, cli, &options, err) == 0)
+        login->ssh = beo_ssh_create(login->loop, &options, err);
+    beo_list_free(&options.identities);
+    beo_list_free(&options.known_hosts);
+    for (size_t i = 0; login->ssh && nodes && i < nodes->count; i++)
+        beo_login_add(login, cli, nodes->items[i]);
+    return login->ssh ? 0 : -1;
+}
+
+struct beo_ssh_session *beo_login_add(struct beo_login *login, const struct beo_cli *cli,
+                                      const char *name)
+{
+    const char *at = strrchr(name, '@');
+    char *user = at ? beo_strndup(name, (size_t)(at - name)) : NULL;
+    const char *host = at ? at + 1 : name;
+    const struct beo_node *node = beo_cluster_node(cli->cluster, host);
+    const char *address = NULL;
+    if (node)
+        address = node->address || beo_text_equal(node->host, host) ? node->address : node->host;
+    struct beo_ssh_session *session = beo_ssh_add(login->ssh, host, address, user);
+    free(user);
+    return *BEO_APPEND(login->sessions, login->count) = session;
+}
+
+void beo_login_end(struct beo_login *login)
+{
+    beo_ssh_destroy(login->ssh);
+    free(login->sessions);
+    login->ssh = NULL;
+    login->sessions = NULL;
+    login->count = 0;
+}
