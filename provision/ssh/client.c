@@ -175,11 +175,10 @@ void beo_ssh_promise_kept(struct beo_ssh *ssh)
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-    (void)number;
     struct beo_ssh *ssh = handle->data;
     if (ssh->interrupted)
         _exit(EXIT_INTERRUPTED);
-    ssh->interrupted = true;
+    ssh->interrupted = number;
     beo_ssh_stop_asking(ssh);
     for (size_t i = 0; i < ssh->session_count; i++) {
         beo_ssh_cancel_runs(ssh->sessions[i]);
@@ -211,9 +210,11 @@ bool beo_ssh_interrupted(const struct beo_ssh *ssh)
     return ssh->interrupted;
 }
 
-void beo_ssh_resume(struct beo_ssh *ssh)
+bool beo_ssh_resume(struct beo_ssh *ssh)
 {
-    ssh->interrupted = false;
+    if (ssh->interrupted == SIGINT)
+        ssh->interrupted = 0;
+    return !ssh->interrupted;
 }
 
 /* ---- Life ---- */

@@ -164,7 +164,7 @@ struct beo_ssh {
     double timer_at;
     uv_signal_t signals[3];
     int catchers;
-    bool interrupted;
+    int interrupted; /* by which signal */
     int unclosed; /* handles and helper programs that still point here */
 
     struct beo_ssh_map dials;       /* host and port: size_t */
@@ -191,7 +191,6 @@ void beo_ssh_wake_waiting(struct beo_ssh *ssh);
 void beo_ssh_set_stage(struct beo_ssh_session *session, enum beo_ssh_stage stage);
 void beo_ssh_promise(struct beo_ssh *ssh);
 void beo_ssh_promise_kept(struct beo_ssh *ssh);
-void beo_ssh_release_interrupts(struct beo_ssh *ssh);
 
 /* session.c. The first three drop the connection, so their caller returns at once. */
 void beo_ssh_end(struct beo_ssh_session *session, enum beo_ssh_outcome outcome, const char *format,

@@ -69,9 +69,10 @@ uv_loop_t *beo_ssh_loop(const struct beo_ssh *ssh);
 /* From now on SIGINT, SIGTERM and SIGHUP cancel all work, present and future, and a second one
  * ends the program. The calls that block do this by themselves while they last. */
 void beo_ssh_catch_interrupts(struct beo_ssh *ssh);
+void beo_ssh_release_interrupts(struct beo_ssh *ssh); /* undoes one such call */
 bool beo_ssh_interrupted(const struct beo_ssh *ssh);
-/* Lets work start again after an interrupt. */
-void beo_ssh_resume(struct beo_ssh *ssh);
+/* Lets work start again after SIGINT. False after the other two, which mean the program. */
+bool beo_ssh_resume(struct beo_ssh *ssh);
 /* Whether a question is on the terminal now. Draw no progress meanwhile. */
 bool beo_ssh_asking(const struct beo_ssh *ssh);
 

@@ -4,7 +4,6 @@
 
 # Sets $members to the living processes of $sessions, which grows as descendants are found.
 find_members() {
-
     grown=yes
     while [ "$grown" ]; do
         grown=
