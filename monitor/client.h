@@ -162,5 +162,7 @@ int beo_client_alerts(struct beo_client *client, struct beo_events *alerts, stru
 int beo_client_events(struct beo_client *client, size_t most, struct beo_events *events,
                       struct beo_error *err);
 void beo_events_free(struct beo_events *events);
+/* An event as the log holds it. The caller releases it. */
+json_t *beo_event_json(const struct beo_event *event);
 
 #endif

@@ -1,5 +1,6 @@
-/* Reading the event log, which holds a JSON object a line. */
+/* Events, and reading their log, which holds a JSON object a line. */
 #include "common/file.h"
+#include "common/text.h"
 #include "monitor/protocol.h"
 
 #include <errno.h>
@@ -69,4 +70,14 @@ void beo_events_free(struct beo_events *events)
     }
     free(events->items);
     *events = (struct beo_events){0};
+}
+
+json_t *beo_event_json(const struct beo_event *event)
+{
+    char *message = beo_text_clean(beo_strdup(event->message), false);
+    json_t *json =
+        json_pack("{sI ss ss ss ss}", "time", (json_int_t)event->time, "kind", event->kind, "state",
+                  event->state, "nodes", event->nodes, "message", message);
+    free(message);
+    return json;
 }

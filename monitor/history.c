@@ -290,3 +290,23 @@ int beo_client_history(struct beo_client *client, const struct beo_history_query
     beo_cluster_destroy(cluster);
     return result;
 }
+
+void beo_history_own_metrics(struct beo_client *client, const struct beo_names *nodes,
+                             struct beo_names *metrics)
+{
+    json_t *live = beo_client_own_metrics(client, NULL, NULL);
+    for (size_t i = 0; i < nodes->count; i++) {
+        char *path = beo_rrd_path(client->places.state, nodes->items[i], true);
+        struct beo_rrd rrd;
+        if (beo_rrd_open(&rrd, path, NULL) == 0)
+            for (size_t column = 0; column < rrd.column_count; column++)
+                beo_names_add(metrics, beo_rrd_column(&rrd, column));
+        beo_rrd_close(&rrd);
+        free(path);
+        const char *name;
+        json_t *value;
+        json_object_foreach (json_object_get(live, nodes->items[i]), name, value)
+            beo_names_add(metrics, name);
+    }
+    json_decref(live);
+}
