@@ -1,4 +1,4 @@
-#include "cli/exec.h"
+#include "cli/jobs.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -36,6 +36,10 @@ static int read_flags(const struct beo_cli *cli, struct beo_exec_round *round,
                       struct beo_login *login, struct beo_error *err)
 {
     int64_t fanout = DEFAULT_FANOUT;
+    if (beo_cli_flag(cli, "detach") && cli->arg_count == 0)
+        return beo_fail(err, "--detach needs a command");
+    if (beo_cli_flag(cli, "detach") && beo_cli_flag(cli, "fanout"))
+        return beo_fail(err, "--detach starts every node at once, so it takes no --fanout");
     if (beo_cli_integer(cli, "fanout", 1, BEO_NODESET_MAX_NAMES, &fanout, err) < 0 ||
         beo_cli_duration(cli, "connect-timeout", &login->connect_timeout_s, err) < 0 ||
         beo_cli_duration(cli, "timeout", &round->model.deadline_s, err) < 0)
@@ -43,7 +47,7 @@ static int read_flags(const struct beo_cli *cli, struct beo_exec_round *round,
     round->style = beo_exec_style_from(cli);
     round->model.sudo = beo_cli_flag(cli, "sudo");
     round->fanout = (size_t)fanout;
-    round->keep_sessions = cli->arg_count == 0;
+    round->keep_sessions = cli->arg_count == 0 || beo_cli_flag(cli, "detach");
     round->forward_input =
         cli->arg_count > 0 && !beo_cli_flag(cli, "no-stdin") && !isatty(STDIN_FILENO);
     login->max_open = round->keep_sessions ? 0 : round->fanout;
@@ -59,7 +63,8 @@ static int run_on_nodes(struct beo_cli *cli, struct beo_exec_round *round)
     }
     char *line = beo_list_join(&(struct beo_list){cli->args, cli->arg_count}, " ");
     round->model.line = line;
-    int status = cli->arg_count > 0 ? beo_exec_run(round, NULL) : beo_exec_shell(round);
+    int status = beo_cli_flag(cli, "detach") ? beo_jobs_detach(cli, round)
+ : cli->arg_count > 0 ? beo_exec_run(round, NULL) : beo_exec_shell(round);
     free(line);
     beo_buffer_free(&substitution.line);
     return status;
@@ -93,6 +98,7 @@ static const struct beo_option options[] = {
     {"connect-timeout", 't', "TIME", "give up on a silent node after this long (default: 10s)"},
     {"timeout", 'u', "TIME", "stop the command after this long (default: never)"},
     {"sudo", 0, NULL, "run it as root"},
+    {"detach", 0, NULL, "start it, print a job id and return; see beo jobs"},
     {"substitute", 0, NULL, "replace %h with the node's name, %n with its index, %% with %"},
     {0},
 };

@@ -64,6 +64,8 @@ static int gather_options(const struct beo_login *login, const struct beo_cli *c
     const char *user = beo_cli_value(cli, "user");
     options->user = user ? user : default_user(cli);
     options->config = beo_cli_value(cli, "ssh-config");
+    if (!options->config)
+        options->config = login->ssh_config;
     if (!options->config && file && file->config &&
         (geteuid() == 0 || access(file->config, R_OK) == 0))
         options->config = file->config;
@@ -77,6 +79,8 @@ static int gather_options(const struct beo_login *login, const struct beo_cli *c
     add_if_readable(&options->known_hosts, beo_format("%s/known_hosts", cli->places.state));
     if (choose_account(login, cli, options, err) < 0 || add_identities(cli, options, err) < 0)
         return -1;
+    for (size_t i = 0; login->identities && i < login->identities->count; i++)
+        add_if_readable(&options->identities, beo_strdup(login->identities->items[i]));
     add_if_readable(&options->identities,
                     beo_format("%s/.ssh/beo-%s", options->account.home, cli->places.cluster));
     return 0;

@@ -18,6 +18,8 @@ struct beo_login {
     double connect_timeout_s; /* these three as in struct beo_ssh_options */
     size_t max_open;
     bool batch;
+    const char *ssh_config;            /* stands in for a missing -F */
+    const struct beo_list *identities; /* further keys, if they are still there */
 
     /* Results. */
     struct beo_ssh *ssh;
