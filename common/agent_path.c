@@ -6,16 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#if defined(__x86_64__)
-#define NATIVE "amd64"
-#elif defined(__aarch64__)
-#define NATIVE "arm64"
-#elif defined(__arm__)
-#define NATIVE "armhf"
-#else
-#define NATIVE BEO_HOST_CPU
-#endif
-
 static const struct architecture {
     const char *machine; /* how `uname -m` starts */
     const char *name;    /* Debian's */
@@ -48,7 +38,7 @@ char *beo_agent_path(const char *arch, struct beo_error *err)
         if (beo_text_starts(arch, architectures[i].machine))
             known = &architectures[i];
     const char *name = known ? known->name : arch;
-    bool native = strcmp(name, NATIVE) == 0;
+    bool native = strcmp(name, BEO_AGENT_ARCH) == 0;
     char *path = known || native ? find_program(name) : NULL;
     if (path)
         return path;

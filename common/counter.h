@@ -6,6 +6,7 @@
 #include "common/metrics.h"
 
 #define BEO_CPU_COLUMNS 8
+#define BEO_SECTOR_BYTES 512 /* in diskstats, whatever the device's own sector size */
 
 /* A fall counts as a wrap at 2^32 if before fits 32 bits and the rise is then at most wrap_limit.
  * Any other fall is a reset. Pass 0 for a counter that cannot wrap. */

@@ -151,6 +151,7 @@ enum beo_raw_id {
     BEO_RAW_RUN_ID,    /* random; new each time the agent starts, and sequences restart with it */
     BEO_RAW_CPU_SET,   /* changes when a CPU goes offline or returns */
     BEO_RAW_NET_EPOCH, /* changes when an interface's counters restart */
+    BEO_RAW_ARC_BYTES, /* ZFS cache that can shrink, which the kernel counts as used */
     BEO_RAW_COUNT
 };
 

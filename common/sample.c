@@ -5,8 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#define SECTOR_BYTES 512 /* in diskstats, whatever the device's own sector size */
-
 static const struct gauge {
     enum beo_metric_id metric;
     enum beo_raw_id raw;
@@ -45,8 +43,8 @@ static const struct window {
     {BEO_RDMA_RX_BYTES_PER_S, BEO_RAW_RDMA_RX_BYTES, BEO_RAW_RDMA_MS, 1},
     {BEO_RDMA_TX_BYTES_PER_S, BEO_RAW_RDMA_TX_BYTES, BEO_RAW_RDMA_MS, 1},
     {BEO_RDMA_ERRORS_PER_S, BEO_RAW_RDMA_ERRORS, BEO_RAW_RDMA_ERRORS_MS, 1},
-    {BEO_DISK_READ_BYTES_PER_S, BEO_RAW_DISK_READ_SECTORS, BEO_RAW_DISK_MS, SECTOR_BYTES},
-    {BEO_DISK_WRITE_BYTES_PER_S, BEO_RAW_DISK_WRITE_SECTORS, BEO_RAW_DISK_MS, SECTOR_BYTES},
+    {BEO_DISK_READ_BYTES_PER_S, BEO_RAW_DISK_READ_SECTORS, BEO_RAW_DISK_MS, BEO_SECTOR_BYTES},
+    {BEO_DISK_WRITE_BYTES_PER_S, BEO_RAW_DISK_WRITE_SECTORS, BEO_RAW_DISK_MS, BEO_SECTOR_BYTES},
     {BEO_POWER_WATTS, BEO_RAW_ENERGY_UJ, BEO_RAW_ENERGY_MS, 1e-6},
 };
 
@@ -99,6 +97,12 @@ void beo_sample_values(const struct beo_sample *previous, const struct beo_sampl
         values[row->metric] = beo_counter_value(raw[row->raw]) * row->times / row->over;
     for (const struct window *row = windows; row < windows + BEO_COUNT(windows); row++)
         values[row->metric] = beo_counter_rate(raw[row->rise], raw[row->elapsed]) * row->times;
+    if (raw[BEO_RAW_ARC_BYTES] != BEO_UNKNOWN) {
+        double arc = (double)raw[BEO_RAW_ARC_BYTES];
+        double used = values[BEO_MEM_USED_BYTES];
+        values[BEO_MEM_USED_BYTES] = used < arc ? 0 : used - arc;
+        values[BEO_MEM_CACHE_BYTES] += arc;
+    }
     values[BEO_TEMPERATURE_CELSIUS] =
         (beo_counter_value(raw[BEO_RAW_MILLIKELVIN]) - BEO_ZERO_CELSIUS) / 1000;
     values[BEO_UPTIME_S] = (double)sample->boot_ms / 1000;
