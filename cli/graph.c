@@ -125,10 +125,10 @@ static json_t *describe(struct beo_series_request *request, const struct picture
     json_t *description = NULL;
     if (beo_client_history(request->client, query, &history, err) == 0)
         description = json_pack(
-            "{ss so ss sI sI sb sI sI sI sI so}", "format", picture->format, "title",
+            "{ss so ss sI sI sb sI sI sI so}", "format", picture->format, "title",
             title_of(request), "metric", query->metrics[0], "width", (json_int_t)picture->width,
             "height", (json_int_t)picture->height, "band", band.totals != NULL, "from",
-            (json_int_t)query->from, "to", (json_int_t)query->to, "first_time",
+            (json_int_t)query->from, "first_time",
             (json_int_t)history.first_time, "step_s", (json_int_t)history.step_s, "series",
             band.totals ? band_series(&band, history.point_count) : line_series(query, &history));
     query->context = NULL;

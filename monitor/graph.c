@@ -25,7 +25,7 @@ static const char look[] =
     "--imgformat|%s|--width|%d|--height|%d|--start|%lld|--end|%lld|--border|0|--grid-dash|1:0|"
     "--color|BACK#FFFFFF|--color|CANVAS#FFFFFF|--color|GRID#F3F3F3|--color|MGRID#DDDDDD|"
     "--color|FONT#333333|--color|AXIS#888888|--color|ARROW#888888|--color|FRAME#FFFFFF|"
-    "--font|TITLE:12:DejaVu Sans|--font|AXIS:8:DejaVu Sans|--font|UNIT:9:DejaVu Sans|"
+    "--font|TITLE:11:DejaVu Sans|--font|AXIS:8:DejaVu Sans|--font|UNIT:9:DejaVu Sans|"
     "--font|LEGEND:9:DejaVu Sans Mono|--slope-mode|--disable-rrdtool-tag|--lower-limit|0";
 
 static const struct axis {
@@ -51,7 +51,6 @@ struct graph {
     int height;
     int band;
     json_int_t from;
-    json_int_t to;
     json_int_t first_time;
     json_int_t step_s;
     json_t *series;
@@ -155,7 +154,8 @@ static void add_series(const struct graph *graph, struct beo_list *args, const c
         beo_list_add(args, "AREA:s0#0072B230");
     beo_list_addf(args, "COMMENT:%*s%11s%11s%11s%11s\\l", width + 2, "", "last", "min", "mean",
                   "max");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t line = 0; line < count; line++) {
+        size_t i = graph->band ? count - 1 - line : line;
         bool edge = graph->band && i != 1;
         beo_list_addf(args, "LINE%s:s%zu#%s:%-*s", edge ? "0.6" : "1.5", i,
                       edge ? "56B4E9" : colours[graph->band ? 0 : i], width, label_of(graph, i));
@@ -170,8 +170,10 @@ static int render(const struct graph *graph, FILE *image, struct beo_error *err)
 {
     struct beo_list args = {0};
     beo_list_split(&args, "graph -", " ");
+    /* The last step is shown whole, or a young cluster's year would be blank. */
+    json_int_t end = graph->first_time + ((json_int_t)json_array_size(values_of(graph, 0)) - 1) * graph->step_s;
     char *settings = beo_format(look, graph->format, graph->width, graph->height,
-                                (long long)graph->from, (long long)graph->to);
+                                (long long)graph->from, (long long)end);
     beo_list_split(&args, settings, "|");
     free(settings);
     beo_list_addf(&args, "--title=%s", graph->title);
@@ -202,10 +204,10 @@ int beo_graph_draw(FILE *description, FILE *image, struct beo_error *err)
     json_t *json = json_loadf(description, 0, &problem);
     int result;
     if (!json ||
-        json_unpack_ex(json, &problem, 0, "{ss ss ss si si sb sI sI sI sI so}", "format",
+        json_unpack_ex(json, &problem, 0, "{ss ss ss si si sb sI sI sI so}", "format",
                        &graph.format, "title", &graph.title, "metric", &graph.metric, "width",
                        &graph.width, "height", &graph.height, "band", &graph.band, "from",
-                       &graph.from, "to", &graph.to, "first_time", &graph.first_time, "step_s",
+                       &graph.from, "first_time", &graph.first_time, "step_s",
                        &graph.step_s, "series", &graph.series) < 0)
         result = beo_fail(err, "read the graph's description: %s", problem.text);
     else if (graph.step_s < 1 || json_array_size(graph.series) > BEO_GRAPH_MAX_LINES)

@@ -2,7 +2,7 @@
  *
  * The description is JSON:
  *   {"format": "PNG" or "SVG", "width": 900, "height": 300, "title": "...", "metric": "load1",
- *    "from": 1800000000, "to": 1800003600, "first_time": 1800000004, "step_s": 4, "band": false,
+ *    "from": 1800000000, "first_time": 1800000004, "step_s": 4, "band": false,
  *    "series": [{"label": "n1", "values": [0.5, null, ...]}, ...]}
  * The metric gives the unit. With band, the three series are lowest, mean and highest. */
 #ifndef BEO_MONITOR_GRAPH_H
