@@ -26,6 +26,7 @@ beo_again=$(seconds_on head "$reruns" "$bootstrap")
 fresh_lab
 cp -r "$TOP/bench/ansible" "$(lab root head)/srv"
 cp "$TOP/templates/examples/pi.c" "$(lab root head)/srv/ansible"
+cp "$BUILD/libexec/beo/beo-agent-$(dpkg --print-architecture)" "$(lab root head)/srv/ansible/beo-agent"
 on head service apt-cacher-ng start >/dev/null
 wait_until 30 on head 'exec 3<>/dev/tcp/127.0.0.1/3142'
 playbook='cd /srv/ansible && ansible-playbook cluster.yml'

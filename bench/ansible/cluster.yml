@@ -69,7 +69,7 @@
         create: true
         mode: "644"
     - name: Agent
-      copy: {src: /opt/beo/bin/beo-agent, dest: /usr/local/bin/beo-agent, mode: "755"}
+      copy: {src: beo-agent, dest: /usr/local/bin/beo-agent, mode: "755"}
     - name: Its settings
       copy: {src: agent.conf, dest: /etc/beo-agent.conf, mode: "600"}
     - name: Start it
