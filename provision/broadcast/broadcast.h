@@ -16,6 +16,8 @@
 
 #include "provision/ssh/ssh.h"
 
+#define BEO_BROADCAST_STALL_S 30.0
+
 struct beo_broadcast_target {
     struct beo_ssh_session *session; /* need not be open yet */
     const char *home;    /* the folder there that holds beo-agent; NULL if none is known */
@@ -39,7 +41,7 @@ struct beo_broadcast {
      * if need be. So "/opt/site/." to "/opt/site/" gives a tree the same path everywhere. */
     const char *destination;
     bool sudo;
-    double stall_s; /* give a node up after this long without progress; 0 for 30 */
+    double stall_s; /* give a node up after this long without progress; 0 for the default */
     struct beo_broadcast_target *targets; /* relays are chained in this order */
     size_t target_count;
 
@@ -56,6 +58,8 @@ struct beo_broadcast {
     uint64_t bytes_total; /* grows as nodes say what they lack */
     size_t ended;
     size_t failed;
+    size_t skipped; /* sockets, pipes and devices inside the sources, which are not copied */
+    bool over;      /* private */
 };
 
 /* Lists the sources, which blocks, and starts. Returns -1, with no callback to come, if one cannot
@@ -63,7 +67,7 @@ struct beo_broadcast {
  * own. To stop a node, close its session. */
 int beo_broadcast_start(struct beo_broadcast *job, struct beo_error *err);
 
-/* The same, and runs the loop until the end. Returns 0 even if nodes failed: see job->failed. */
+/* The same, without on_done: runs the loop until the end. Returns 0 even if nodes failed. */
 int beo_broadcast_run(struct beo_broadcast *job, struct beo_error *err);
 
 #endif

@@ -25,7 +25,7 @@ struct beo_fetch {
     const char *from;
     bool missing_ok; /* a node need not have every source */
     bool sudo;
-    double stall_s; /* give a node up after this long without data; 0 for 30 */
+    double stall_s; /* give a node up after this long without data; 0 as for a copy */
     struct beo_fetch_target *targets;
     size_t target_count;
 

@@ -1,0 +1,224 @@
+#include "provision/broadcast/extract.h"
+
+#include "common/file.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+/* A folder gets its mode and time last, since filling it needs the one and changes the other. */
+struct folder {
+    char *path;
+    mode_t mode;
+    time_t mtime;
+};
+
+struct extraction {
+    struct archive *archive;
+    const char *root_path;
+    int root;
+    char temporary[32];
+    struct folder *folders;
+    size_t folder_count;
+    struct beo_extracted *extracted;
+};
+
+/* An open folder, and a name in it. */
+struct spot {
+    int folder;
+    char name[NAME_MAX + 1];
+};
+
+static int enter(int parent, const char *name, bool make)
+{
+    int fd = openat(parent, name, FOLDER_FLAGS);
+    if (fd < 0 && errno == ENOENT && make && (mkdirat(parent, name, 0777) == 0 || errno == EEXIST))
+        fd = openat(parent, name, FOLDER_FLAGS);
+    return fd;
+}
+
+/* The name is empty if path is the root itself. The caller closes spot->folder. */
+static int find_spot(int root, const char *path, bool make, struct spot *spot,
+                     struct beo_error *err)
+{
+    *spot = (struct spot){.folder = -1};
+    if (*path == '/' || strlen(path) >= PATH_MAX)
+        return beo_fail(err, "refused: its path is absolute or too long");
+    spot->folder = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    for (size_t length; *path && spot->folder >= 0; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        if (length == 0 || strncmp(path, ".", length) == 0)
+            continue;
+        if (length > NAME_MAX || strncmp(path, "..", length) == 0)
+            return beo_fail(err, "refused: its path has '..' or too long a name");
+        if (*spot->name) {
+            int inner = enter(spot->folder, spot->name, make);
+            if (inner < 0 && (errno == ELOOP || errno == ENOTDIR))
+                return beo_fail(err, "refused: %s is a link or a file, not a folder", spot->name);
+            if (inner < 0)
+                return beo_fail_errno(err, "%s", spot->name);
+            close(spot->folder);
+            spot->folder = inner;
+        }
+        snprintf(spot->name, sizeof spot->name, "%.*s", (int)length, path);
+    }
+    return spot->folder < 0 ? beo_fail_errno(err, "open") : 0;
+}
+
+static void leave(struct spot *spot)
+{
+    if (spot->folder >= 0)
+        close(spot->folder);
+}
+
+static int archive_failure(struct archive *archive, struct beo_error *err)
+{
+    const char *text = archive_error_string(archive);
+    return beo_fail(err, "%s", text ? text : "the archive is damaged");
+}
+
+static int write_file(struct extraction *run, struct archive_entry *entry, int folder,
+                      struct beo_error *err)
+{
+    int fd = openat(folder, run->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return beo_fail_errno(err, "create");
+    int result = 0;
+    if (archive_read_data_into_fd(run->archive, fd) != ARCHIVE_OK) {
+        errno = archive_errno(run->archive);
+        result = errno == ENOSPC || errno == EDQUOT ? beo_fail_errno(err, "write on the head")
+                                                    : archive_failure(run->archive, err);
+    }
+    /* A file system with no modes is no reason to lose the file. */
+    fchmod(fd, archive_entry_perm(entry) & ACCESSPERMS);
+    if (close(fd) < 0 && result == 0)
+        result = beo_fail_errno(err, "write on the head");
+    if (result == 0)
+        run->extracted->bytes += (uint64_t)archive_entry_size(entry);
+    return result;
+}
+
+static int make_twin(struct extraction *run, const char *first, int folder, struct beo_error *err)
+{
+    struct spot from;
+    int result = find_spot(run->root, first, false, &from, err);
+    if (result == 0 && linkat(from.folder, from.name, folder, run->temporary, 0) < 0)
+        result = beo_fail_errno(err, "link");
+    leave(&from);
+    return result;
+}
+
+static int put_file(struct extraction *run, struct archive_entry *entry, const struct spot *spot,
+                    struct beo_error *err)
+{
+    const char *first = archive_entry_hardlink(entry), *target = archive_entry_symlink(entry);
+    int result = 0;
+    if (first)
+        result = make_twin(run, first, spot->folder, err);
+    else if (archive_entry_filetype(entry) == AE_IFREG)
+        result = write_file(run, entry, spot->folder, err);
+    else if (archive_entry_filetype(entry) != AE_IFLNK || !target)
+        return 0;
+    else if (symlinkat(target, spot->folder, run->temporary) < 0)
+        result = beo_fail_errno(err, "link");
+
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = archive_entry_mtime(entry)}};
+    utimensat(spot->folder, run->temporary, times, AT_SYMLINK_NOFOLLOW);
+    if (result == 0 && renameat(spot->folder, run->temporary, spot->folder, spot->name) < 0)
+        result = beo_fail_errno(err, "replace");
+    /* Renaming a link onto its own twin leaves both. */
+    if (result < 0 || first)
+        unlinkat(spot->folder, run->temporary, 0);
+    run->extracted->files += result == 0;
+    return result;
+}
+
+static int put_folder(struct extraction *run, struct archive_entry *entry, const struct spot *spot,
+                      struct beo_error *err)
+{
+    if (!*spot->name)
+        return 0;
+    int fd = enter(spot->folder, spot->name, true);
+    if (fd < 0)
+        return errno == ELOOP || errno == ENOTDIR
+                   ? beo_fail(err, "a file or link of that name is in the way on the head")
+                   : beo_fail_errno(err, "make the folder");
+    mode_t mode = archive_entry_perm(entry) & ACCESSPERMS;
+    fchmod(fd, mode | S_IRWXU);
+    close(fd);
+    *BEO_APPEND(run->folders, run->folder_count) = (struct folder){
+        beo_strdup(archive_entry_pathname(entry)), mode | S_IRUSR, archive_entry_mtime(entry)};
+    return 0;
+}
+
+static int put_entry(struct extraction *run, struct archive_entry *entry, struct beo_error *err)
+{
+    const char *path = archive_entry_pathname(entry);
+    if (!path)
+        return beo_fail(err, "it sent a file with no name");
+    if (run->root < 0 && beo_file_make_folder(run->root_path, 0755, err) < 0)
+        return -1;
+    if (run->root < 0 && (run->root = open(run->root_path, FOLDER_FLAGS & ~O_NOFOLLOW)) < 0)
+        return beo_fail_errno(err, "open %s", run->root_path);
+    struct spot spot;
+    int result = find_spot(run->root, path, true, &spot, err);
+    if (result == 0)
+        result = (archive_entry_filetype(entry) == AE_IFDIR ? put_folder : put_file)(run, entry,
+                                                                                     &spot, err);
+    leave(&spot);
+    return result < 0 ? beo_fail_within(err, "%.300s", path) : 0;
+}
+
+static void finish_folders(struct extraction *run)
+{
+    while (run->folder_count > 0) {
+        struct folder *folder = &run->folders[--run->folder_count];
+        struct spot spot;
+        int fd = find_spot(run->root, folder->path, false, &spot, NULL) < 0
+                     ? -1
+                     : enter(spot.folder, spot.name, false);
+        if (fd >= 0) {
+            futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {.tv_sec = folder->mtime}});
+            fchmod(fd, folder->mode);
+            close(fd);
+        }
+        leave(&spot);
+        free(folder->path);
+    }
+    free(run->folders);
+}
+
+int beo_extract(int fd, const char *folder, struct beo_extracted *extracted, struct beo_error *err)
+{
+    struct extraction run = {
+        .archive = archive_read_new(), .root_path = folder, .root = -1, .extracted = extracted};
+    snprintf(run.temporary, sizeof run.temporary, ".beo-fetch-%08" PRIx32 "%08" PRIx32,
+             randombytes_random(), randombytes_random());
+    archive_read_support_format_tar(run.archive);
+    archive_read_support_format_empty(run.archive);
+    archive_read_set_options(run.archive, "tar:read_concatenated_archives");
+    int result = archive_read_open_fd(run.archive, fd, 1 << 17) == ARCHIVE_OK
+                     ? 0
+                     : archive_failure(run.archive, err);
+    struct archive_entry *entry;
+    for (int status;
+         result == 0 && (status = archive_read_next_header(run.archive, &entry)) != ARCHIVE_EOF;)
+        /* A warning is about a name's encoding, and the name's bytes are there all the same. */
+        result = status == ARCHIVE_OK || status == ARCHIVE_WARN ? put_entry(&run, entry, err)
+                                                                : archive_failure(run.archive, err);
+    finish_folders(&run);
+    archive_read_free(run.archive);
+    if (run.root >= 0)
+        close(run.root);
+    return result;
+}

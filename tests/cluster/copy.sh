@@ -1,0 +1,290 @@
+#!/bin/bash
+# beo copy and beo fetch, on nodes that were never bootstrapped.
+. "$(dirname "$0")/lib.sh"
+
+lab_up 4 --tools nodes --packages n4=busybox
+lab account nodes admin --sudo-nopasswd
+ALL='n[1-4]'
+
+beo() { on head beo "$@"; }
+
+# Everything about a tree that a copy keeps, without its own name.
+describe() {
+    on "$1" "cd '$2' && { find . -type f -printf '%p %m %n %Ts\n' -exec md5sum {} +
+        find . -type d -printf '%p %m %Ts\n'; find . -type l -printf '%p %l\n'; } | sort | cat -v"
+}
+assert_same_tree() { assert_eq "$(describe "$1" "$2")" "$(describe head "${3:-/src/tree}")" "$1"; }
+
+assert_same_file() {
+    local node
+    for node in "${@:3}"; do assert cmp "$(lab root head)$1" "$(lab root "$node")$2"; done
+}
+
+assert_no_leftovers() { assert_eq "$(on "$1" "find $2 -name '.beo-*'")" ''; }
+sent_by() { lab net "$1" awk '/eth0:/ { print $10 }' /proc/net/dev; }
+
+on head 'mkdir -p /src/tree/{empty,sub/deep,locked} && cd /src/tree
+    for name in plain "two words" -rf "$(printf "new\nline")" "$(printf "latin\351")" "back\\slash" \
+        "it'\''s" "\$(touch x)" "*" ünï .hidden "$(printf %0200d 7)" "sub/$(printf "ends\r")"; do
+        echo "$name" >"./$name"
+    done
+    : >zero; echo run >sub/deep/tool; echo in >locked/file
+    ln plain sub/twin; ln -s plain link; ln -s /nowhere dangling; ln -s sub folder-link
+    chmod 4755 sub/deep/tool; chmod 600 zero; chmod 555 locked; chmod 750 sub
+    touch -d 2001-02-03 plain sub empty locked .
+    head -c 12M /dev/urandom >/src/large; echo one >/src/small'
+
+# n4 stands for a small system: BusyBox is its shell and its tools.
+on n4 'for tool in $(busybox --list | grep -Ex "sh|tar|head|stat|cksum|sha256sum|readlink|mkdir|mv|rm|ln|chmod|chown|touch|sleep"); do
+        ln -s /bin/busybox /usr/local/bin/$tool
+    done'
+
+test_a_tree_keeps_names_modes_times_and_links() {
+    run beo copy -w "$ALL" /src/tree /opt/
+    assert_status 0
+    assert_out_matches '^n\[1-4\]: copied '
+    assert_same_tree n1 /opt/tree
+    assert_same_tree n4 /opt/tree
+    assert_no_leftovers n1 /opt
+}
+
+test_a_node_gets_only_what_it_lacks() {
+    beo copy -w "$ALL" /src/tree /opt/tree
+    on n2 'cd /opt/tree; echo PLAIN >plain; touch -d 2001-02-03 plain'
+    on n3 'cd /opt/tree; chmod 644 zero sub/deep/tool; touch ./-rf; chmod 700 sub; ln -sfn other link'
+    on n4 'cd /opt/tree; rm -r sub/deep sub/twin'
+    run beo copy --json -w "$ALL" /src/tree /opt/tree
+    assert_json '[.nodes[].sent_bytes] == [0, 6, 0, 4] and .nodes[0].changed == 0'
+    for node in n2 n3 n4; do assert_same_tree "$node" /opt/tree; done
+    run beo copy -w "$ALL" /src/tree /opt/tree
+    assert_out 'n[1-4]: already up to date'
+}
+
+test_destinations_mean_what_they_do_to_cp() {
+    on n1 mkdir -p /d/either
+    beo copy -w n1,n2 /src/small /d/either
+    assert_same_file /src/small /d/either/small n1
+    assert_same_file /src/small /d/either n2
+    beo copy -w n1 /src/tree /d/renamed
+    assert_same_tree n1 /d/renamed
+    beo copy -w n1 /src/tree/sub/. /src/small \~/made/here
+    assert_eq "$(on n1 'ls -d made/here/{deep,small}' | wc -l)" 2
+}
+
+test_what_cannot_be_replaced_is_named() {
+    on n1 'mkdir -p /e/small && mkfifo /e/pipe'
+    run beo copy -w n1,n2 /src/small /e/
+    assert_status 1
+    assert_err_has 'n1: small is a folder there and a file here'
+    assert_out_has 'n2: copied'
+    run beo copy -w n1 /src/small /e/pipe
+    assert_err_has 'n1: pipe is a device, pipe or socket there'
+    run beo copy -w n1 /src/absent /e/
+    assert_status 2
+    assert_err_has '/src/absent: No such file'
+    run beo copy /src/small /e/
+    assert_status 2
+}
+
+test_a_file_lands_by_rename_and_keeps_its_owner() {
+    on n1 'mkdir /r; echo old >/r/small; chown admin: /r/small; ln /r/small /r/reader'
+    beo copy -w n1 /src/small /r/
+    assert_eq "$(on n1 'cat /r/reader /r/small; stat -c %U /r/small')" $'old\none\nadmin'
+}
+
+test_sudo_for_copy_and_fetch() {
+    run beo copy -l admin -w n1 /src/small /etc/
+    assert_status 1
+    assert_err 'beo: n1: cannot write in /etc/: Permission denied; try --sudo'
+    beo copy -l admin --sudo -w n1,n2 /src/large /root/secret/
+    assert_eq "$(on n2 stat -c %U /root/secret/large)" root
+    run beo fetch -l admin -w n1 /root/secret /got/sudo
+    assert_err 'beo: n1: /root/secret: Permission denied; try --sudo'
+    beo fetch -l admin --sudo -w n1 /root/secret /got/sudo
+    assert_same_file /src/large /got/sudo/n1/secret/large head
+}
+
+test_an_ordinary_account_updates_read_only_folders() {
+    beo copy -l admin -w n1 /src/tree .
+    on n1 'echo other >/home/admin/tree/locked/file'
+    beo copy -l admin -w n1 /src/tree .
+    assert_same_tree n1 /home/admin/tree
+}
+
+test_a_large_file_leaves_the_head_once_and_then_not_at_all() {
+    local before
+    before=$(sent_by head)
+    run beo copy --json -w "$ALL" /src/large /once/
+    assert_json 'all(.nodes[]; .ok and .relayed)'
+    assert test $(($(sent_by head) - before)) -lt $((24 << 20))
+    assert_same_file /src/large /once/large n1 n2 n3 n4
+    assert_no_leftovers n3 /once
+    before=$(sent_by head)
+    beo copy -w "$ALL" /src/large /once/
+    assert test $(($(sent_by head) - before)) -lt $((1 << 20))
+}
+
+test_nodes_with_different_needs_share_a_chain() {
+    beo copy -w n2 /src/small /mixed/
+    beo copy -w n3 /src/large /mixed/
+    run beo copy --json -w "$ALL" /src/small /src/large /mixed/
+    assert_json '[.nodes[].relayed] == [true, true, false, true] and .nodes[2].sent_bytes == 4'
+    assert_same_file /src/large /mixed/large n1 n2 n3 n4
+    assert_same_file /src/small /mixed/small n1 n2 n3 n4
+}
+
+# wrap NODE TOOL SCRIPT - puts a script in the way of a tool, until the case ends.
+wrap() {
+    printf '#!/bin/sh\n%s\n' "$3" | on "$1" "cat >/usr/local/bin/$2; chmod +x /usr/local/bin/$2"
+    at_exit on "$1" rm "/usr/local/bin/$2"
+}
+
+test_a_node_for_which_there_is_no_agent_is_served_by_ssh() {
+    wrap n2 uname 'echo vax'
+    run beo copy --json -w "$ALL" /src/large /vax/
+    assert_json '[.nodes[].relayed] == [true, false, true, true]'
+    assert_same_file /src/large /vax/large n1 n2 n3 n4
+}
+
+test_a_damaged_copy_does_not_land() {
+    on n1 'mkdir /v; echo old >/v/small'
+    wrap n1 tar '/usr/bin/tar "$@" && echo onE | tee /v/.beo-*/small >/dev/null'
+    run beo copy -w n1 /src/small /v/
+    assert_status 1
+    assert_err_has 'n1: small reads back damaged'
+    assert_eq "$(on n1 cat /v/small)" old
+    assert_no_leftovers n1 /v
+}
+
+test_a_full_disk_leaves_the_old_file() {
+    on n2 'mkdir /full; echo old >/full/large'
+    lab disk n2 /full 4M
+    run beo copy -w "$ALL" /src/large /full/
+    assert_status 1
+    assert_err_has 'n2: no space left on device'
+    assert_eq "$(on n2 'ls -A /full; cat /full/large')" $'large\nold'
+    assert_same_file /src/large /full/large n1 n3 n4
+}
+
+test_names_that_share_a_disk_do_not_collide() {
+    on head 'printf "Host twin*\n HostName n1\n" >/src/twins'
+    run beo copy --json -F /src/twins -w 'twin[1-6]' /src/tree /src/large /shared/
+    assert_status 0
+    assert_same_tree n1 /shared/tree
+    assert_same_file /src/large /shared/large n1
+    assert_no_leftovers n1 /shared
+}
+
+test_what_a_crash_left_is_cleared_later() {
+    on n1 'mkdir -p /c/.beo-copy-{old,busy}; touch -d "2 hours ago" /c/.beo-copy-old'
+    beo copy -w n1 /src/small /c/
+    assert_eq "$(on n1 ls -A /c)" $'.beo-copy-busy\nsmall'
+}
+
+test_nodes_that_cannot_reach_each_other_are_fed_by_the_head() {
+    lab block n3 n2
+    at_exit lab heal nodes
+    beo copy -w "$ALL" /src/large /blocked/
+    assert_same_file /src/large /blocked/large n1 n2 n3 n4
+}
+
+# Starts a copy that cannot finish before `lab cap head off`, and waits until it is under way.
+start_slow_copy() {
+    lab cap head 20mbit
+    at_exit lab cap head off
+    sent=$(sent_by head)
+    on head "echo \$\$ >/src/pid; exec beo copy ${*:2} -w '$ALL' /src/large $1/" \
+        >"$WORK/out" 2>"$WORK/err" &
+    copying=$!
+    wait_until 60 on n4 "test -s $1/.beo-*/large"
+}
+
+finish_slow_copy() {
+    lab cap head off
+    status=0
+    wait "$copying" || status=$?
+    out=$(<"$WORK/out") err=$(<"$WORK/err")
+}
+
+assert_routed_round_n2() {
+    assert_status 1
+    assert_out_has 'n[1,3-4]: copied'
+    assert_same_file /src/large "$1/large" n1 n3 n4
+    refute test -e "$(lab root n2)$1/large"
+}
+
+test_a_node_that_stalls_is_named_and_routed_round() {
+    start_slow_copy /stall --stall-timeout 4
+    lab freeze n2
+    at_exit lab thaw n2
+    finish_slow_copy
+    assert_err_has 'n2: has stalled; routing round it'
+    assert_err_has 'n2: stalled: it has stopped answering'
+    assert_routed_round_n2 /stall
+}
+
+test_a_node_that_dies_is_named_and_routed_round() {
+    start_slow_copy /death --stall-timeout 4
+    lab stop n2
+    at_exit lab start n2
+    finish_slow_copy
+    assert_err_has 'beo: n2: '
+    assert_routed_round_n2 /death
+    assert test $(($(sent_by head) - sent)) -lt $((24 << 20))
+}
+
+test_ctrl_c_leaves_nothing_behind() {
+    start_slow_copy /stopped
+    on head 'kill -INT $(cat /src/pid)'
+    finish_slow_copy
+    assert_status 130
+    assert_err_has 'not finished: n[1-4]'
+    assert_eq "$(on n1 ls -A /stopped)$(on n4 ls -A /stopped)" ''
+    wait_until 10 on n3 '! pgrep -f "[b]eo-copy"'
+}
+
+test_a_terminal_shows_a_bar_with_the_rate() {
+    lab cap head 20mbit
+    at_exit lab cap head off
+    on head tmux new-session -d -x 100 'beo copy -w n1 /src/large /bar/'
+    at_exit on head tmux kill-server
+    wait_until 60 on head 'tmux capture-pane -p | grep -E "% .* of 12M at [0-9.]+[KM]/s, 0 of 1"'
+}
+
+test_fetch_keeps_each_node_apart() {
+    beo copy -w n1,n2 /src/tree /f/
+    for node in n1 n2; do on "$node" 'hostname | tee /f/a.log >/f/b.log; ln -s a.log /f/latest'; done
+    run beo fetch -w n1,n2 /f/tree '/f/*.log' /f/latest /got/all
+    assert_status 0
+    assert_out_has 'n[1-2]: fetched'
+    assert_eq "$(on head 'cd /got/all; cat n1/a.log n2/b.log n2/latest')" $'n1\nn2\nn2'
+    on head chmod u+s /got/all/n2/tree/sub/deep/tool
+    assert_same_tree head /got/all/n2/tree
+}
+
+test_fetch_names_the_nodes_that_lack_a_file() {
+    on n1 'echo only >/only'
+    run beo fetch --json -w n1,n2 /only /got/only
+    assert_status 1
+    assert_err 'beo: n2: /only: No such file or directory'
+    assert_json '[.nodes[] | [.ok, .files]] == [[true, 1], [false, 0]]'
+    assert_eq "$(on head ls /got/only)" n1
+}
+
+test_fetch_refuses_a_name_outside_the_folder() {
+    on n1 'echo text >/escaped'
+    wrap n1 tar 'exec /usr/bin/tar -cPf - -C /root ../escaped'
+    run beo fetch -w n1 /escaped /got/bad
+    assert_status 1
+    assert_err_has 'n1: ../escaped: refused'
+    refute on head test -e /got/bad/escaped
+}
+
+test_fetch_gives_up_a_node_that_stalls() {
+    wrap n1 tar 'exec sleep 600'
+    run beo fetch --stall-timeout 1 -w n1 /etc/hostname /got/stall
+    assert_status 1
+    assert_err_has 'n1: stalled'
+}
+
+run_cases "$@"
