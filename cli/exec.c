@@ -64,7 +64,8 @@ static int run_on_nodes(struct beo_cli *cli, struct beo_exec_round *round)
     char *line = beo_list_join(&(struct beo_list){cli->args, cli->arg_count}, " ");
     round->model.line = line;
     int status = beo_cli_flag(cli, "detach") ? beo_jobs_detach(cli, round)
- : cli->arg_count > 0 ? beo_exec_run(round, NULL) : beo_exec_shell(round);
+                 : cli->arg_count > 0        ? beo_exec_run(round, NULL)
+                                             : beo_exec_shell(round);
     free(line);
     beo_buffer_free(&substitution.line);
     return status;

@@ -113,10 +113,11 @@ static void feed(struct beo_exec_input *input, struct beo_exec_node *node)
     if (!node->wants_input || node->done || input->failed)
         return;
     char bytes[BEO_EXEC_CHUNK];
-    ssize_t got = input->watcher ? beo_spool_read(&input->spool, node->input_offset - input->dropped,
-                                                  bytes, sizeof bytes)
-                                 : pread(STDIN_FILENO, bytes, sizeof bytes,
-                                         input->file_start + (off_t)node->input_offset);
+    ssize_t got = input->watcher
+                      ? beo_spool_read(&input->spool, node->input_offset - input->dropped, bytes,
+                                       sizeof bytes)
+                      : pread(STDIN_FILENO, bytes, sizeof bytes,
+                              input->file_start + (off_t)node->input_offset);
     if (got < 0) {
         input->failed = beo_fail_errno(&input->failure, "read standard input") < 0;
     } else if (got > 0) {
@@ -136,9 +137,9 @@ static void on_ready(void *context)
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (got > 0)
-        input->failed = beo_spool_add(&input->spool, bytes, (size_t)got,
-                                      input->all_at_once ? SIZE_MAX : MEMORY_LIMIT,
-                                      &input->failure) < 0;
+        input->failed =
+            beo_spool_add(&input->spool, bytes, (size_t)got,
+                          input->all_at_once ? SIZE_MAX : MEMORY_LIMIT, &input->failure) < 0;
     else if (got == 0 || errno == EBADF) /* nohup leaves it open only for writing */
         input->ended = true;
     else

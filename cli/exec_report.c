@@ -172,10 +172,9 @@ static void add_stream(struct page *page, const char *name, const struct beo_spo
         if (text)
             add_json(page, json_stringn_nocheck(chunk.bytes, chunk.length), 1);
         else
-            beo_buffer_puts(&page->text, sodium_bin2base64(encoded, sizeof encoded,
-                                                           (unsigned char *)chunk.bytes,
-                                                           chunk.length,
-                                                           sodium_base64_VARIANT_ORIGINAL));
+            beo_buffer_puts(&page->text,
+                            sodium_bin2base64(encoded, sizeof encoded, (unsigned char *)chunk.bytes,
+                                              chunk.length, sodium_base64_VARIANT_ORIGINAL));
     }
     beo_buffer_puts(&page->text, "\"");
 }

@@ -254,8 +254,8 @@ static void run_loop(struct running *running)
     const struct beo_exec_round *round = running->round;
     uv_loop_t *loop = beo_ssh_loop(running->ssh);
     if (round->forward_input)
-        running->input =
-            beo_exec_input_create(loop, running->nodes, round->count, round->count <= round->fanout);
+        running->input = beo_exec_input_create(loop, running->nodes, round->count,
+                                               round->count <= round->fanout);
     uv_prepare_init(loop, &running->turn);
     uv_timer_init(loop, &running->drain_limit);
     running->turn.data = running->drain_limit.data = running;
@@ -331,7 +331,8 @@ int beo_exec_run(const struct beo_exec_round *round, bool *stop)
         .round = round,
         .ssh = beo_ssh_of(round->sessions[0]),
         .nodes = beo_alloc(round->count, sizeof *running.nodes),
-        .kept = {style->json || style->gather || style->by_node, style->json || style->gather_errors},
+        .kept = {style->json || style->gather || style->by_node,
+                 style->json || style->gather_errors},
         .spool_limit = MIN_SPOOL + SPOOL_BUDGET / 2 / (round->count + 8),
     };
     for (size_t i = 0; i < round->count; i++) {

@@ -91,7 +91,8 @@ void beo_exec_writer_move(struct beo_exec_writer *writer, enum beo_ssh_stream st
                           struct beo_spool *spool)
 {
     if (spool->has_file) {
-        *BEO_APPEND(writer->waiting, writer->waiting_count) = (struct beo_exec_piece){stream, *spool};
+        *BEO_APPEND(writer->waiting, writer->waiting_count) =
+            (struct beo_exec_piece){stream, *spool};
         writer->backlog += spool->length;
         *spool = (struct beo_spool){0};
     } else {

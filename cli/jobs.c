@@ -64,7 +64,8 @@ static int complain(const struct task *task, enum beo_job_state least, enum beo_
         const struct beo_job *job = task->jobs[j];
         for (size_t i = 0; i < job->part_count; i++) {
             const struct beo_job_part *part = &job->parts[i];
-            if (part->state < least || part->state > most || !beo_jobs_includes(&task->logins, part))
+            if (part->state < least || part->state > most ||
+                !beo_jobs_includes(&task->logins, part))
                 continue;
             int own = !beo_cli_flag(task->cli, "max-status") ? BEO_EXIT_FAILED
                       : part->status > 0                     ? part->status
@@ -108,7 +109,8 @@ static void print_jobs(const struct task *task)
         beo_list_add_owned(&table.cells, summary(job));
         beo_list_add(&table.cells, started);
         beo_list_add(&table.cells, job->nodes);
-        beo_list_addf(&table.cells, "%.*s%s", (int)shown, job->title, job->title[shown] ? "..." : "");
+        beo_list_addf(&table.cells, "%.*s%s", (int)shown, job->title,
+                      job->title[shown] ? "..." : "");
     }
     beo_table_print(&table);
 }
@@ -290,7 +292,8 @@ static int run(struct beo_cli *cli)
                           : beo_cli_load_cluster(cli, false, &err)) < 0)
         status = beo_cli_fail(BEO_EXIT_USAGE, &err);
     else
-        status = run_action(&task, action, cli->arg_count ? cli->args + first_id : (char *[]){NULL});
+        status =
+            run_action(&task, action, cli->arg_count ? cli->args + first_id : (char *[]){NULL});
     beo_jobs_logins_end(&task.logins);
     for (size_t i = 0; i < task.count; i++)
         beo_job_destroy(task.jobs[i]);

@@ -22,8 +22,10 @@ static int read_input(struct beo_buffer *input, struct beo_error *err)
         return beo_cli_say(0, "standard input is idle, so the job gets none; -n skips this check");
     if (beo_file_read_fd(STDIN_FILENO, INPUT_LIMIT, input) == 0)
         return 0;
-    return errno == EFBIG ? beo_fail(err, "a detached job takes at most %u MB of standard input; "
-                                          "send the data with beo copy", INPUT_LIMIT >> 20)
+    return errno == EFBIG ? beo_fail(err,
+                                     "a detached job takes at most %u MB of standard input; "
+                                     "send the data with beo copy",
+                                     INPUT_LIMIT >> 20)
                           : beo_fail_errno(err, "read standard input");
 }
 

@@ -30,8 +30,9 @@ static size_t way_for(struct beo_jobs_logins *logins, const struct beo_job *job)
     free(identities);
     if (index == logins->way_count) {
         struct beo_jobs_way *way = BEO_APPEND(logins->by_way, logins->way_count);
-        way->login = (struct beo_login){
-            .job_user = job->job_user, .ssh_config = job->ssh_config, .identities = &job->identities};
+        way->login = (struct beo_login){.job_user = job->job_user,
+                                        .ssh_config = job->ssh_config,
+                                        .identities = &job->identities};
         beo_login_start(&way->login, logins->cli, NULL, &way->failure);
     }
     return index;
@@ -40,7 +41,8 @@ static size_t way_for(struct beo_jobs_logins *logins, const struct beo_job *job)
 static struct beo_ssh_session *session_for(const struct beo_cli *cli, struct beo_jobs_way *way,
                                            const struct beo_job_part *part)
 {
-    char *target = part->user ? beo_format("%s@%s", part->user, part->node) : beo_strdup(part->node);
+    char *target =
+        part->user ? beo_format("%s@%s", part->user, part->node) : beo_strdup(part->node);
     size_t index = beo_names_add(&way->targets, target);
     if (index == way->login.count)
         beo_login_add(&way->login, cli, target);

@@ -79,11 +79,11 @@ json_t *beo_job_report(const struct beo_job *job)
     for (size_t i = 0; i < job->part_count; i++) {
         const struct beo_job_part *part = &job->parts[i];
         json_array_append_new(
-            parts, json_pack("{so so ss sb so? so}", "name", clean_string(part->node), "user",
-                             clean_string(part->user), "state", state_names[part->state], "started",
-                             part->started, "status",
-                             part->status < 0 ? NULL : json_integer(part->status), "error",
-                             clean_string(part->why)));
+            parts,
+            json_pack("{so so ss sb so? so}", "name", clean_string(part->node), "user",
+                      clean_string(part->user), "state", state_names[part->state], "started",
+                      part->started, "status", part->status < 0 ? NULL : json_integer(part->status),
+                      "error", clean_string(part->why)));
     }
     return json_pack("{sI ss so so sI sb so}", "id", (json_int_t)job->id, "state",
                      state_names[beo_job_state(job)], "command", clean_string(job->title),
@@ -97,11 +97,10 @@ int beo_job_save(const struct beo_job *job, struct beo_error *err)
     json_t *identities = json_array();
     for (size_t i = 0; i < job->identities.count; i++)
         json_array_append_new(identities, clean_string(job->identities.items[i]));
-    json_object_update_new(record,
-                           json_pack("{si ss so so so}", "version", BEO_JOB_VERSION, "token",
-                                     job->token, "job_user", clean_string(job->job_user),
-                                     "ssh_config", clean_string(job->ssh_config), "identities",
-                                     identities));
+    json_object_update_new(
+        record, json_pack("{si ss so so so}", "version", BEO_JOB_VERSION, "token", job->token,
+                          "job_user", clean_string(job->job_user), "ssh_config",
+                          clean_string(job->ssh_config), "identities", identities));
     char *text = json_dumps(record, JSON_INDENT(1));
     int result = text ? beo_file_replace(job->path, text, strlen(text), 0600, err)
                       : beo_fail(err, "write %s: out of memory", job->path);
@@ -138,7 +137,8 @@ int beo_job_register(struct beo_job *job, const char *state, struct beo_error *e
 {
     char *folder = beo_format("%s/jobs", state);
     char *lock_path = beo_format("%s/lock", folder);
-    int lock = beo_file_make_folder(folder, 0700, err) < 0 ? -1 : beo_file_lock(lock_path, true, err);
+    int lock =
+        beo_file_make_folder(folder, 0700, err) < 0 ? -1 : beo_file_lock(lock_path, true, err);
     int result = lock < 0 || take_id(job, state, err) < 0 ? -1 : beo_job_save(job, err);
     if (lock >= 0)
         close(lock);
@@ -219,7 +219,8 @@ struct beo_job *beo_job_load(const char *state, int64_t id, struct beo_error *er
 
 static int ascending(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 int beo_job_ids(const char *state, int64_t **ids, size_t *count, struct beo_error *err)

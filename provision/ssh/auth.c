@@ -36,7 +36,7 @@ static enum attempt refuse(struct beo_ssh_session *session)
     const char *user = session->info.user;
     if (login->password_sent) {
         beo_ssh_end(session, BEO_SSH_REFUSED, "login as %s refused: %s", user,
-                    login->hint              ? login->hint
+                    login->hint                 ? login->hint
                     : strcmp(user, "root") == 0 ? "wrong password, or sshd allows root none "
                                                   "(PermitRootLogin); try another user with -l"
                                                 : "wrong password");
@@ -76,9 +76,9 @@ static enum attempt list_methods(struct beo_ssh_session *session)
 /* ---- Keys ---- */
 
 struct signing {
+    struct beo_ssh_login *login;
     const struct beo_ssh_offer *offer;
     bool accepted; /* the server would take this key */
-    bool signed_it;
 };
 
 /* The algorithm is part of what is signed (RFC 4252, section 7). */
@@ -113,7 +113,7 @@ static int sign(LIBSSH2_SESSION *library, unsigned char **signature, size_t *sig
         beo_buffer_free(&made);
         return -1;
     }
-    signing->signed_it = true;
+    signing->login->has_signed = true;
     *signature = (unsigned char *)made.data;
     *signature_length = made.length;
     return 0;
@@ -131,13 +131,14 @@ static int offer_key(struct beo_ssh_session *session, struct signing *signing)
         beo_blob_add_string(&shown, type.data, type.length);
     beo_buffer_add(&shown, rest.data, rest.length);
     void *abstract = signing;
-    int result = libssh2_userauth_publickey(session->library, session->info.user,
-                                            (unsigned char *)shown.data, shown.length, sign,
-                                            &abstract);
+    int result =
+        libssh2_userauth_publickey(session->library, session->info.user,
+                                   (unsigned char *)shown.data, shown.length, sign, &abstract);
     beo_buffer_free(&shown);
     if (result != LIBSSH2_ERROR_EAGAIN && !libssh2_version(LIBSSH2_1_11) &&
         memmem(type.data, type.length, "-cert-", 6))
-        beo_ssh_hint(session->login, "Ed25519 and RSA certificates need beo built with libssh2 1.11");
+        beo_ssh_hint(session->login,
+                     "Ed25519 and RSA certificates need beo built with libssh2 1.11");
     return result;
 }
 
@@ -150,7 +151,7 @@ static enum attempt try_key(struct beo_ssh_session *session)
     }
     const struct beo_ssh_offer *offer = &login->offers[login->next_offer];
     /* A locked PEM file hides even its public half, so there is no asking the server first. */
-    struct signing signing = {.offer = offer, .accepted = offer->blob.length == 0};
+    struct signing signing = {login, offer, offer->blob.length == 0};
     int result = signing.accepted ? -1 : offer_key(session, &signing);
     if (result == LIBSSH2_ERROR_EAGAIN)
         return WAITING;
@@ -159,9 +160,9 @@ static enum attempt try_key(struct beo_ssh_session *session)
         beo_buffer_add(&session->ssh->favourite, offer->blob.data, offer->blob.length);
         return succeed(session);
     }
-    if (signing.accepted && !signing.signed_it && offer->agent) {
+    if (signing.accepted && !login->has_signed && offer->agent) {
         beo_ssh_hint(login, "the agent would not sign with the key that the node takes");
-    } else if (signing.accepted && !signing.signed_it) {
+    } else if (signing.accepted && !login->has_signed) {
         struct beo_ssh_question *question = beo_ssh_passphrase(session->ssh, offer->file);
         bool unlocked_since = offer->blob.length == 0 && offer->file->key.private_key;
         if (beo_ssh_want(session, question) || unlocked_since) {
@@ -172,6 +173,10 @@ static enum attempt try_key(struct beo_ssh_session *session)
         beo_ssh_hint(login, "%s needs its passphrase; type it on a terminal, or run: ssh-add %s",
                      offer->file->path, offer->file->path);
     }
+    /* Any other failure is a server that has hung up, and must not use up the other keys. */
+    session->broken =
+        !signing.accepted && !login->has_signed && result != LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+    login->has_signed = false;
     login->next_offer++;
     return MOVED_ON;
 }
@@ -186,8 +191,8 @@ static void answer_prompts(const char *name, int name_length, const char *instru
     (void)name, (void)name_length, (void)instruction, (void)instruction_length;
     struct beo_ssh_login *login = ((struct beo_ssh_session *)*abstract)->login;
     for (int i = 0; i < count; i++) {
-        char *prompt = beo_strndup(prompts[i].length ? (const char *)prompts[i].text : "",
-                                   prompts[i].length);
+        char *prompt =
+            beo_strndup(prompts[i].length ? (const char *)prompts[i].text : "", prompts[i].length);
         bool wants_password = !login->password_sent && strcasestr(prompt, "pass");
         if (!wants_password)
             beo_ssh_hint(login, "the node asks \"%.80s\", and beo answers only one password",
@@ -220,9 +225,9 @@ static enum attempt try_password(struct beo_ssh_session *session)
         login->password_sent = plain;
         beo_replace(&login->hint, NULL);
     }
-    int result = plain ? libssh2_userauth_password(session->library, user, login->password)
-                       : libssh2_userauth_keyboard_interactive(session->library, user,
-                                                               answer_prompts);
+    int result =
+        plain ? libssh2_userauth_password(session->library, user, login->password)
+              : libssh2_userauth_keyboard_interactive(session->library, user, answer_prompts);
     if (result == LIBSSH2_ERROR_EAGAIN)
         return WAITING;
     if (result == LIBSSH2_ERROR_PASSWORD_EXPIRED)

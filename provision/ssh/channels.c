@@ -16,10 +16,14 @@
 const char *beo_ssh_outcome_name(enum beo_ssh_outcome outcome)
 {
     static const char *const names[] = {
-        [BEO_SSH_PENDING] = "pending",         [BEO_SSH_OK] = "ok",
-        [BEO_SSH_FAILED] = "failed",           [BEO_SSH_SIGNALLED] = "signalled",
-        [BEO_SSH_TIMED_OUT] = "timed_out",     [BEO_SSH_CANCELLED] = "cancelled",
-        [BEO_SSH_UNREACHABLE] = "unreachable", [BEO_SSH_REFUSED] = "refused",
+        [BEO_SSH_PENDING] = "pending",
+        [BEO_SSH_OK] = "ok",
+        [BEO_SSH_FAILED] = "failed",
+        [BEO_SSH_SIGNALLED] = "signalled",
+        [BEO_SSH_TIMED_OUT] = "timed_out",
+        [BEO_SSH_CANCELLED] = "cancelled",
+        [BEO_SSH_UNREACHABLE] = "unreachable",
+        [BEO_SSH_REFUSED] = "refused",
         [BEO_SSH_LOST] = "lost",
     };
     return names[outcome];
@@ -132,7 +136,8 @@ void beo_ssh_sweep_discarded(struct beo_ssh_session *session)
 uint32_t beo_ssh_window(const struct beo_ssh *ssh)
 {
     size_t limit = ssh->options.max_open;
-    size_t share = WINDOW_BUDGET / (limit && limit < ssh->session_count ? limit : ssh->session_count);
+    size_t share =
+        WINDOW_BUDGET / (limit && limit < ssh->session_count ? limit : ssh->session_count);
     return share < MIN_WINDOW ? MIN_WINDOW : share > MAX_WINDOW ? MAX_WINDOW : (uint32_t)share;
 }
 

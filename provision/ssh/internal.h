@@ -103,6 +103,7 @@ struct beo_ssh_login {
     size_t offer_count;
     size_t next_offer;
     size_t first_offer; /* of this connection */
+    bool has_signed;    /* for the offer under way */
     const char *password;
     bool password_sent;
     char *hint; /* the likeliest reason for a refusal */
@@ -122,6 +123,7 @@ struct beo_ssh_session {
     bool awake;
     double wake_at; /* 0 for never */
     bool closing;
+    double heard_at; /* when the node last sent anything, while open */
     void (*on_open)(struct beo_ssh_session *session, void *context);
     void *open_context;
 
@@ -165,7 +167,7 @@ struct beo_ssh {
     uv_signal_t signals[3];
     int catchers;
     int interrupted; /* by which signal */
-    int unclosed; /* handles and helper programs that still point here */
+    int unclosed;    /* handles and helper programs that still point here */
 
     struct beo_ssh_map dials;       /* host and port: size_t */
     struct beo_ssh_map known_hosts; /* path: struct beo_known_hosts */

@@ -72,7 +72,17 @@ static EVP_PKEY *build_key(const char *kind, OSSL_PARAM_BLD *parts)
 
 static EVP_PKEY *take_rsa(struct beo_blob *from)
 {
-    enum { N, E, D, IQMP, P, Q, DP, DQ, COUNT }; /* the file holds those up to Q */
+    enum {
+        N,
+        E,
+        D,
+        IQMP,
+        P,
+        Q,
+        DP,
+        DQ,
+        COUNT
+    }; /* the file holds those up to Q */
     static const char *const names[COUNT] = {
         OSSL_PKEY_PARAM_RSA_N,         OSSL_PKEY_PARAM_RSA_E,
         OSSL_PKEY_PARAM_RSA_D,         OSSL_PKEY_PARAM_RSA_COEFFICIENT1,
@@ -169,8 +179,9 @@ static bool unlock_openssh(struct beo_key *key, const char *text, const char *pa
     if (fd < 0)
         return false;
     char *path = beo_format("/proc/%d/fd/%d", getpid(), fd);
-    const char *argv[] = {"setsid", "-w", "env", "-u", "DISPLAY", "SSH_ASKPASS_REQUIRE=never",
-                          "ssh-keygen", "-q", "-p", "-N", "", "-f", path, NULL};
+    const char *argv[] = {"setsid",     "-w", "env", "-u", "DISPLAY", "SSH_ASKPASS_REQUIRE=never",
+                          "ssh-keygen", "-q", "-p",  "-N", "",        "-f",
+                          path,         NULL};
     struct beo_process keygen = {
         .argv = argv, .input = passphrase, .input_length = strlen(passphrase)};
     struct beo_buffer plain = {0};
@@ -252,9 +263,10 @@ int beo_key_parse(struct beo_key *key, const char *text, struct beo_error *err)
     if (valid)
         return 0;
     beo_key_free(key);
-    return beo_fail(err, beo_text_starts(text, "PuTTY-User-Key-File")
-                             ? "a PuTTY key; convert it with: puttygen KEY -O private-openssh -o NEW"
-                             : "not an Ed25519, ECDSA or RSA key in OpenSSH's or PEM format");
+    return beo_fail(err,
+                    beo_text_starts(text, "PuTTY-User-Key-File")
+                        ? "a PuTTY key; convert it with: puttygen KEY -O private-openssh -o NEW"
+                        : "not an Ed25519, ECDSA or RSA key in OpenSSH's or PEM format");
 }
 
 bool beo_key_unlock(struct beo_key *key, const char *passphrase)

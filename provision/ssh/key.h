@@ -28,7 +28,8 @@ int beo_key_sign(const struct beo_key *key, struct beo_blob algorithm, struct be
 /* These two ask the agent at a socket, and block. The list is its keys' public blobs, each as a
  * string; it stays empty if there is no agent. */
 void beo_key_agent_list(const char *socket_path, struct beo_buffer *blobs);
-int beo_key_agent_sign(const char *socket_path, struct beo_blob public_blob, struct beo_blob algorithm,
-                   struct beo_blob data, struct beo_buffer *signature);
+int beo_key_agent_sign(const char *socket_path, struct beo_blob public_blob,
+                       struct beo_blob algorithm, struct beo_blob data,
+                       struct beo_buffer *signature);
 
 #endif

@@ -70,8 +70,9 @@ void beo_key_agent_list(const char *socket_path, struct beo_buffer *blobs)
     beo_buffer_free(&reply);
 }
 
-int beo_key_agent_sign(const char *socket_path, struct beo_blob public_blob, struct beo_blob algorithm,
-                   struct beo_blob data, struct beo_buffer *signature)
+int beo_key_agent_sign(const char *socket_path, struct beo_blob public_blob,
+                       struct beo_blob algorithm, struct beo_blob data,
+                       struct beo_buffer *signature)
 {
     struct beo_buffer body = {0};
     struct beo_buffer reply = {0};

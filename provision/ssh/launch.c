@@ -48,7 +48,8 @@ int beo_run_request(struct beo_ssh_run *run)
 {
     bool sudo = run->command->sudo && strcmp(run->command->session->info.user, "root") != 0;
     if (run->line && (sudo || strlen(run->line) > MAX_REQUEST)) {
-        write_program(&run->program, beo_template("ssh/line.sh"), (const char *[]){run->line, NULL});
+        write_program(&run->program, beo_template("ssh/line.sh"),
+                      (const char *[]){run->line, NULL});
         beo_replace(&run->line, NULL);
     }
     struct beo_buffer request = {0};

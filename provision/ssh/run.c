@@ -9,9 +9,9 @@
 #include <string.h>
 
 #define GUARD_AFTER_S 1.0
-#define GUARD_GRACE_S 5 /* added to a deadline that the guard keeps in case the head is gone */
-#define STOP_PATIENCE_S 4.0
-#define KILL_PATIENCE_S 15.0 /* once the node has shown that it is alive */
+#define GUARD_GRACE_S 5    /* added to a deadline that the guard keeps in case the head is gone */
+#define STOP_SILENCE_S 4.0 /* a guard at work speaks more often than this */
+#define STOP_PATIENCE_S 30.0
 #define START_PATIENCE_S 120.0
 #define QUEUE_LOW (64u << 10)
 #define KEPT_ERRORS (1u << 20)
@@ -188,7 +188,7 @@ size_t beo_ssh_write(struct beo_ssh_command *command, const void *bytes, size_t 
 
 void beo_ssh_end_input(struct beo_ssh_command *command)
 {
-    if (!command->run)
+    if (!command->run || command->run->input_ended)
         return;
     command->run->input_ended = true;
     beo_ssh_wake(command->session);
@@ -279,8 +279,9 @@ static void step_stopping(struct beo_ssh_run *run, double now)
         beo_ssh_end_input(run->guard);
     /* What keeps the channel open after the guard has done is a daemon, and may stay. */
     bool over = run->greeted && !run->guard;
-    double patience = run->guard && run->guard->run->greeted ? KILL_PATIENCE_S : STOP_PATIENCE_S;
-    if (!over && !is_due(run, now, run->stopping_since + patience))
+    double heard = fmax(run->stopping_since, run->command->session->heard_at);
+    double give_up = fmin(heard + STOP_SILENCE_S, run->stopping_since + STOP_PATIENCE_S);
+    if (!over && !is_due(run, now, give_up))
         return;
     if (run->phase == RUN_RUNNING)
         read_output(run, true);
@@ -351,6 +352,7 @@ void beo_run_step(struct beo_ssh_run *run)
     if (run->phase == RUN_OVER && guard && !guard->input_ended) {
         beo_ssh_write(run->guard, "done\n", strlen("done\n"));
         beo_ssh_end_input(run->guard);
+        run->guard->deadline_s = now - guard->began + STOP_PATIENCE_S;
         if (guard->phase == RUN_WAITING)
             beo_ssh_cancel(run->guard);
     }

@@ -26,7 +26,8 @@ struct beo_ssh_question *beo_ssh_password(struct beo_ssh_session *session, bool 
     if (session->jump)
         return find_question(ssh, beo_format("%s@%s's password: ", info->user, info->name));
     struct beo_ssh_question *question = find_question(
-        ssh, beo_format("%s password for %s on the nodes: ", for_sudo ? "sudo" : "SSH", info->user));
+        ssh,
+        beo_format("%s password for %s on the nodes: ", for_sudo ? "sudo" : "SSH", info->user));
     if (ssh->given_password && !for_sudo && !question->answer) {
         question->answer = beo_strdup(ssh->given_password);
         question->state = QUESTION_SETTLED;
@@ -80,8 +81,8 @@ static void ask(struct beo_ssh *ssh, struct beo_ssh_question *question, char *pr
 {
     ssh->asking = question;
     beo_ssh_catch_interrupts(ssh); /* to put the terminal right */
-    ssh->asker = beo_asker_start(ssh->loop, &ssh->options.account, prompt, question != NULL,
-                                 on_answer, ssh);
+    ssh->asker =
+        beo_asker_start(ssh->loop, &ssh->options.account, prompt, question != NULL, on_answer, ssh);
     free(prompt);
 }
 

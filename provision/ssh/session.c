@@ -252,6 +252,8 @@ static void step_open(struct beo_ssh_session *session)
         beo_ssh_step_tunnels(session);
     else
         beo_ssh_step_channels(session);
+    if (link->received != received)
+        session->heard_at = beo_monotonic_seconds();
     /* Reading for one channel brings in data for the others, and no socket will say so. */
     if (link->received != received || link->ended != had_ended)
         beo_ssh_wake(session);

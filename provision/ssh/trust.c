@@ -172,12 +172,11 @@ static void refuse(struct beo_ssh_session *session, const struct beo_host_findin
                     info->host_key_type, finding->path, finding->line, libssh2_version(0),
                     info->name);
     else
-        beo_ssh_end(session, BEO_SSH_REFUSED,
-                    "its host key is unknown (%s)%s; if it is right, run again with --accept-new",
-                    print,
-                    finding->verdict == BEO_HOST_CERTIFIED
-                        ? ", and libssh2 cannot check host certificates"
-                        : "");
+        beo_ssh_end(
+            session, BEO_SSH_REFUSED,
+            "its host key is unknown (%s)%s; if it is right, run again with --accept-new", print,
+            finding->verdict == BEO_HOST_CERTIFIED ? ", and libssh2 cannot check host certificates"
+                                                   : "");
     free(print);
 }
 
@@ -286,8 +285,8 @@ static char *host_key_order(struct beo_ssh_session *session)
     login->types_complete = true;
     for (size_t i = 0; i < records.file_count; i++)
         for (size_t n = 0; n < records.names.count; n++)
-            login->types_complete &= beo_known_hosts_types(
-                records.files[i], records.names.items[n], !login->needs_all_types, &recorded);
+            login->types_complete &= beo_known_hosts_types(records.files[i], records.names.items[n],
+                                                           !login->needs_all_types, &recorded);
     for (int wanted = 1; wanted >= 0; wanted--)
         for (size_t i = 0; i < BEO_COUNT(host_keys); i++)
             if (beo_list_has(&recorded, host_keys[i].type) == wanted)

@@ -35,9 +35,11 @@ stop_session() {
     # A server that gives commands no session of their own would be stopping itself.
     read -r _ _ _ _ _ own _ </proc/$$/stat && [ "$1" -gt 1 ] && [ "$1" != "$own" ] || return 1
     sessions=" $1 "
+    trap '' HUP PIPE
     for step in TERM 0.02 0.08 0.2 0.3 0.4 0.5 0.5 KILL 0.05 KILL 0.2 KILL 1 KILL 2 end; do
         find_members
         [ "$members" != ' ' ] || return 0
+        echo >&2 # a sign of life
         # shellcheck disable=SC2086
         case $step in
         TERM) kill -s TERM $members && kill -s CONT $members ;;
