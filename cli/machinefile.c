@@ -8,7 +8,8 @@
 
 static const struct beo_option options[] = {
     {"output", 'o', "FILE", "write here, and only if all is well"},
-    {"format", 0, "NAME", "openmpi, rankfile, mpich, intel, mvapich, lam, mpich1, slurm, pbs, plain"},
+    {"format", 0, "NAME",
+     "openmpi, rankfile, mpich, intel, mvapich, lam, mpich1, slurm, pbs, plain"},
     BEO_WISH_OPTIONS,
     {"oversubscribe", 0, NULL, "allow more ranks than slots"},
     {0},
@@ -114,8 +115,8 @@ static int write_machinefile(struct beo_cli *cli, const struct beo_wish *wish,
     struct beo_placement placement = {0};
     int placed = beo_place(&offers->site, wish, &placement, &err);
     beo_say_left_out(&placement);
-    status = placed < 0 ? beo_cli_fail(BEO_EXIT_FAILED, &err)
-                        : deliver(cli, wish, &placement, dialect);
+    status =
+        placed < 0 ? beo_cli_fail(BEO_EXIT_FAILED, &err) : deliver(cli, wish, &placement, dialect);
     beo_placement_free(&placement);
     return status;
 }
@@ -139,7 +140,7 @@ static int run(struct beo_cli *cli)
 const struct beo_command beo_command_machinefile = {
     .name = "machinefile",
     .usage = "[-o FILE] [--format NAME] [-n N]",
-    .summary = "list the nodes that are up, for an MPI launcher",
+    .summary = "List the nodes that are up, for an MPI launcher",
     .example = "beo machinefile > hosts\n"
                "beo machinefile -n 64 --idle --format mpich -o hosts\n"
                "beo machinefile --grid 8x8 --format rankfile",

@@ -58,9 +58,9 @@ int beo_offers_load(struct beo_offers *offers, struct beo_cli *cli, struct beo_e
         return -1;
     offers->job_user = job_user_of(cli);
     struct beo_site *site = &offers->site;
-    *site = (struct beo_site){beo_alloc(offers->names.count, sizeof *site->offers),
-                              offers->names.count, &cli->cluster->topology,
-                              cli->cluster->node_count};
+    *site =
+        (struct beo_site){beo_alloc(offers->names.count, sizeof *site->offers), offers->names.count,
+                          &cli->cluster->topology, cli->cluster->node_count};
     for (size_t i = 0; i < site->offer_count; i++)
         site->offers[i] = stored_offer(cli, offers->names.items[i]);
     return 0;
@@ -179,10 +179,10 @@ static int ask_nodes(struct beo_offers *offers, const struct beo_wish *wish, con
         bool measures = speeds && !speeds[i] && member && member->home;
         if (offer->unavailable || (known[i] && !measures))
             continue;
-        questions[count] = (struct question){i,
-                                             {offer->cores ? "" : "size",
-                                              needs_load(offer, wish) ? "watch" : "",
-                                              measures ? member->home : ""}};
+        questions[count] =
+            (struct question){i,
+                              {offer->cores ? "" : "size", needs_load(offer, wish) ? "watch" : "",
+                               measures ? member->home : ""}};
         commands[count] = (struct beo_ssh_command){.script = beo_template("run/offer.sh"),
                                                    .args = questions[count].args,
                                                    .deadline_s = PROBE_DEADLINE_S};

@@ -1,0 +1,160 @@
+/* The life of a run: its id, its folders, and the signals and clock that every step shares. */
+#include "provision/run/state.h"
+
+#include "common/file.h"
+#include "common/nodeset.h"
+#include "common/text.h"
+
+#include <signal.h>
+#include <sodium.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct beo_mpirun *run = handle->data;
+    run->interrupted = true;
+    for (size_t i = 0; i < BEO_COUNT(run->signals); i++)
+        uv_signal_stop(&run->signals[i]);
+    /* Only this stops a copy. A job under way is stopped in good order instead. */
+    if (run->launched && !run->released)
+        return;
+    for (size_t i = 0; i < run->guard_count; i++)
+        beo_ssh_close(run->guards[i].session);
+    if (run->request->launch_host)
+        beo_ssh_close(run->request->launch_host);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    beo_guards_tick(timer->data);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct beo_mpirun *run = handle->data;
+    run->open_handles--;
+}
+
+struct beo_mpirun *beo_mpirun_create(uv_loop_t *loop, struct beo_request *request)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct beo_mpirun *run = beo_alloc(1, sizeof *run);
+    *run = (struct beo_mpirun){.loop = loop, .request = request};
+    unsigned char random[sizeof run->id / 2];
+    randombytes_buf(random, sizeof random);
+    sodium_bin2hex(run->id, sizeof run->id, random, sizeof random);
+    run->folder = beo_format("%s/beo-run-%s", request->stage, run->id);
+
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    for (size_t i = 0; i < BEO_COUNT(numbers); i++) {
+        uv_signal_init(loop, &run->signals[i]);
+        run->signals[i].data = run;
+        if (numbers[i] != SIGHUP || hangup.sa_handler != SIG_IGN) /* nohup */
+            uv_signal_start(&run->signals[i], on_signal, numbers[i]);
+        uv_unref((uv_handle_t *)&run->signals[i]);
+    }
+    uv_timer_init(loop, &run->ticker);
+    run->ticker.data = run;
+    uv_timer_start(&run->ticker, on_tick, 1000, 1000);
+    uv_unref((uv_handle_t *)&run->ticker);
+    run->open_handles = BEO_COUNT(numbers) + 1;
+    return run;
+}
+
+void beo_mpirun_destroy(struct beo_mpirun *run)
+{
+    if (!run)
+        return;
+    beo_guards_free(run);
+    if (run->scratch)
+        beo_file_remove_tree(run->scratch, NULL);
+    for (size_t i = 0; i < BEO_COUNT(run->signals); i++)
+        uv_close((uv_handle_t *)&run->signals[i], on_closed);
+    uv_close((uv_handle_t *)&run->ticker, on_closed);
+    while (run->open_handles)
+        uv_run(run->loop, UV_RUN_NOWAIT);
+
+    for (size_t i = 0; i < run->cargo_count; i++) {
+        free(run->cargo[i].path);
+        free(run->cargo[i].copy);
+    }
+    free(run->cargo);
+    free(run->scratch);
+    free(run->folder);
+    free(run->cwd);
+    free(run);
+}
+
+bool beo_mpirun_interrupted(const struct beo_mpirun *run)
+{
+    return run->interrupted;
+}
+
+void beo_mpirun_note(const struct beo_mpirun *run, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = beo_vformat(format, args);
+    va_end(args);
+    if (run->request->on_note)
+        run->request->on_note(run->request->context, text);
+    free(text);
+}
+
+void beo_mpirun_progress(const struct beo_mpirun *run, const char *work, double fraction)
+{
+    if (run->request->on_progress)
+        run->request->on_progress(run->request->context, work, fraction);
+}
+
+static void on_process_exit(struct beo_process *process)
+{
+    *(bool *)process->context = true;
+}
+
+void beo_mpirun_process(struct beo_mpirun *run, struct beo_process *process)
+{
+    bool ended = false;
+    process->on_exit = on_process_exit;
+    process->context = &ended;
+    beo_process_start(run->loop, process);
+    while (!ended) /* NOLINT(bugprone-infinite-loop): the callback sets it */
+        uv_run(run->loop, UV_RUN_ONCE);
+}
+
+static void advise_of_kept_files(const struct beo_mpirun *run)
+{
+    struct beo_list nodes = {0};
+    for (size_t i = 0; i < run->guard_count; i++)
+        if (run->guards[i].kept)
+            beo_list_add(&nodes, run->guards[i].node);
+    if (nodes.count) {
+        char *folded = beo_nodeset_fold(nodes.items, nodes.count);
+        beo_mpirun_note(run,
+                        "files that the job wrote stay on %s in %s/work; beo fetch gets them, and "
+                        "--output would have",
+                        folded, run->folder);
+        free(folded);
+    }
+    beo_list_free(&nodes);
+}
+
+void beo_mpirun_advise(const struct beo_mpirun *run, bool failed)
+{
+    const struct beo_request *request = run->request;
+    advise_of_kept_files(run);
+    if (!failed || !run->launched || run->cwd_shared || request->inputs.count)
+        return;
+    for (size_t i = 0; i < request->program_count; i++)
+        for (size_t j = 0; j < request->programs[i].args.count; j++) {
+            const char *arg = request->programs[i].args.items[j];
+            struct stat status;
+            if (stat(arg, &status) == 0 && S_ISREG(status.st_mode)) {
+                beo_mpirun_note(run, "%s was not sent to the nodes; --input %s sends it", arg, arg);
+                return;
+            }
+        }
+}
