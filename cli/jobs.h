@@ -8,6 +8,9 @@
 /* Starts the round's command as a job, prints its id, and returns the exit status. */
 int beo_jobs_detach(const struct beo_cli *cli, const struct beo_exec_round *round);
 
+/* Fills in the request's state, input and login flags, then does the same. */
+int beo_jobs_submit(const struct beo_cli *cli, struct beo_job_request *request, bool forward_input);
+
 /* Logins for the parts of some jobs: one for each way of logging in, and in it one session for
  * each user and node. Starts zeroed but for cli. */
 struct beo_jobs_logins {

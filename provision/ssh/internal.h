@@ -186,7 +186,7 @@ struct beo_ssh {
 
 /* client.c */
 void **beo_ssh_map_slot(struct beo_ssh_map *map, const char *name); /* NULL at first */
-void beo_ssh_wake(void *session);
+void beo_ssh_wake(void *sleeper);
 void beo_ssh_wake_at(struct beo_ssh_session *session, double when);
 void beo_ssh_wake_all(struct beo_ssh_sessions *list);
 void beo_ssh_wake_waiting(struct beo_ssh *ssh);

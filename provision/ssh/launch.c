@@ -14,19 +14,30 @@
 #define HELD_LIMIT (64u << 10)
 #define MAX_REQUEST 30000 /* it must fit one packet */
 
-static void add_without_comments(struct beo_buffer *out, const char *template_name)
+/* Adds a template of one line, without its comments or its newline. */
+static void add_line(struct beo_buffer *out, const char *text)
 {
-    const char *text = beo_template(template_name);
     while (*text == '#')
         text = strchr(text, '\n') + 1;
     beo_buffer_add(out, text, strlen(text) - 1);
+}
+
+static void write_line_request(struct beo_buffer *request, const char *line)
+{
+    struct beo_buffer greet = {0};
+    add_line(&greet, beo_template("ssh/greet.sh"));
+    char *prefix = beo_template_fill("ssh/prefix.sh", (const char *[]){"GREET", greet.data, NULL});
+    add_line(request, prefix);
+    beo_buffer_printf(request, "; %s", line);
+    free(prefix);
+    beo_buffer_free(&greet);
 }
 
 /* One compound command, so that sh has read all of it before any of it runs. */
 static void write_program(struct beo_buffer *program, const char *script, const char *const *args)
 {
     beo_buffer_puts(program, "{ ");
-    add_without_comments(program, "ssh/greet.sh");
+    add_line(program, beo_template("ssh/greet.sh"));
     beo_buffer_puts(program, "; set --");
     if (args)
         beo_text_quote_all(program, args);
@@ -54,11 +65,9 @@ int beo_run_request(struct beo_ssh_run *run)
     }
     struct beo_buffer request = {0};
     if (sudo) {
-        add_without_comments(&request, "ssh/sudo.sh");
+        add_line(&request, beo_template("ssh/sudo.sh"));
     } else if (run->line) {
-        beo_buffer_puts(&request, "sh -c '");
-        add_without_comments(&request, "ssh/greet.sh");
-        beo_buffer_printf(&request, "'; %s", run->line);
+        write_line_request(&request, run->line);
     } else {
         beo_buffer_puts(&request, "exec sh");
     }

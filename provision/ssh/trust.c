@@ -17,9 +17,9 @@
 #define MAX_TRIES 50
 #define MAX_IDLE_TRIES 6
 
-/* Cheapest first, and nothing with SHA-1, MD5 or CBC. libssh2 drops the names that it lacks. */
+/* Cheapest for sshd first, and nothing with SHA-1, MD5 or CBC. */
 #define KEY_EXCHANGES                                                                       \
-    "curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384," \
+    "ecdh-sha2-nistp256,curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp384," \
     "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"       \
     "diffie-hellman-group-exchange-sha256,ext-info-c"
 #define CIPHERS                                                                       \
@@ -298,18 +298,36 @@ static char *host_key_order(struct beo_ssh_session *session)
     return joined;
 }
 
+/* Only names that libssh2 knows, since 1.10 removes the others with an overlapping memcpy(). */
+static void prefer(LIBSSH2_SESSION *library, int method, const char *wanted)
+{
+    const char **known = NULL;
+    int known_count = libssh2_session_supported_algs(library, method, &known);
+    struct beo_list names = {0};
+    struct beo_buffer usable = {0};
+    beo_list_split(&names, wanted, ",");
+    for (size_t n = 0; n < names.count; n++)
+        for (int k = 0; k < known_count; k++)
+            if (strcmp(names.items[n], known[k]) == 0)
+                beo_buffer_printf(&usable, "%s%s", usable.length ? "," : "", known[k]);
+    libssh2_session_method_pref(library, method, beo_buffer_text(&usable));
+    beo_buffer_free(&usable);
+    beo_list_free(&names);
+    libssh2_free(library, known);
+}
+
 static void start_handshake(struct beo_ssh_session *session)
 {
     beo_replace(&session->info.host_key, NULL);
     beo_ssh_start_library(session);
     char *order = host_key_order(session);
-    libssh2_session_method_pref(session->library, LIBSSH2_METHOD_HOSTKEY, order);
+    prefer(session->library, LIBSSH2_METHOD_HOSTKEY, order);
     free(order);
-    libssh2_session_method_pref(session->library, LIBSSH2_METHOD_KEX, KEY_EXCHANGES);
-    libssh2_session_method_pref(session->library, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
-    libssh2_session_method_pref(session->library, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
-    libssh2_session_method_pref(session->library, LIBSSH2_METHOD_MAC_CS, MACS);
-    libssh2_session_method_pref(session->library, LIBSSH2_METHOD_MAC_SC, MACS);
+    prefer(session->library, LIBSSH2_METHOD_KEX, KEY_EXCHANGES);
+    prefer(session->library, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
+    prefer(session->library, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
+    prefer(session->library, LIBSSH2_METHOD_MAC_CS, MACS);
+    prefer(session->library, LIBSSH2_METHOD_MAC_SC, MACS);
 }
 
 /* A busy sshd hangs up before it greets. That is worth trying again for as long as other logins

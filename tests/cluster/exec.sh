@@ -37,7 +37,7 @@ test_labels_streams_and_status() {
 test_gathering_splits_by_output_and_status() {
     run beo exec -w 'n[1-3]' -b 'printf same; [ $(hostname) != n1 ]'
     local rule=---------------
-    assert_out "$(printf '%s\n' $rule 'n[2-3] (2)' $rule same $rule n1 $rule same)"
+    assert_out "$(printf '%s\n' "$rule" 'n[2-3] (2)' "$rule" same "$rule" n1 "$rule" same)"
     run beo exec -w 'n[1-3]' -BL 'echo out; echo err >&2; exit 2'
     assert_out $'n[1-3]: out\nn[1-3]: err'
     assert_err 'beo: n[1-3] (3): exited with exit code 2'
