@@ -35,13 +35,21 @@ function box(left, top, width, height, fill) {
     return sprintf("<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>",
                    x + left, y + top, width, height, fill)
 }
-function cell(glyph,    fill, shapes, size) {
+function dots(bits, fill,    i, shapes) {
+    for (i = 0; i < 8; i++)
+        if (int(bits / 2 ^ i) % 2)
+            shapes = shapes box(i < 3 || i == 6 ? 1 : 5, 1 + 4.5 * (i < 6 ? i % 3 : 3), 3, 3, fill)
+    return shapes
+}
+function cell(glyph,    fill, shapes, size, i) {
     fill = reverse ? paper : colour
     shapes = reverse ? box(0, 0, 9, 18, colour) : ""
     if (glyph in shape) {
-        split(shape[glyph], size, " ")
-        return shapes box(size[1], size[2], size[3], size[4], fill)
+        for (i = split(shape[glyph], size, " "); i > 0; i -= 4)
+            shapes = shapes box(size[i - 3], size[i - 2], size[i - 1], size[i], fill)
+        return shapes
     }
+    if (glyph in braille) return shapes dots(braille[glyph], fill)
     if (glyph == " ") return shapes
     return shapes sprintf("<text x=\"%d\" y=\"%d\" fill=\"%s\"%s%s>%s</text>", x, y + 14, fill,
                           bold ? " font-weight=\"bold\"" : "", dim ? " opacity=\".6\"" : "",
@@ -51,7 +59,11 @@ BEGIN {
     split("#000 #c33 #2a4 #b80 #36d #b4c #1aa #ccc", basic, " ")
     split("▁ ▂ ▃ ▄ ▅ ▆ ▇ █", blocks, " ")
     for (i = 1; i <= 8; i++) shape[blocks[i]] = "0 " 18 - int(i * 2.25) " 9 " int(i * 2.25)
-    shape["━"] = "0 7 9 4"; shape["╸"] = "0 7 5 4"; shape["─"] = "0 9 9 1"; shape["│"] = "4 0 1 18"
+    for (i = 0; i < 256; i++) braille[sprintf("\342%c%c", 160 + int(i / 64), 128 + i % 64)] = i
+    shape["━"] = "0 7 9 4"; shape["╸"] = "0 7 5 4"
+    shape["─"] = "0 9 9 1"; shape["│"] = "4 0 1 18"
+    shape["┌"] = "4 9 5 1 4 9 1 9"; shape["┐"] = "0 9 5 1 4 9 1 9"
+    shape["└"] = "4 9 5 1 4 0 1 9"; shape["┘"] = "0 9 5 1 4 0 1 9"
     colour = ink
 }
 {

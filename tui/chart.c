@@ -61,19 +61,49 @@ static double column_value(struct beo_curve curve, int64_t column, int64_t width
     return start < 0 ? NAN : beo_chart_mean(curve.values + start, (size_t)(end - start));
 }
 
+/* From 1, so that zero shows, to most; 0 if the value is unknown. */
+static int column_level(struct beo_curve curve, int column, int columns, int most)
+{
+    double value = column_value(curve, column, columns);
+    return isnan(value) ? 0 : 1 + share(curve.top > 0 ? value / curve.top : 0, most - 1);
+}
+
+static bool dotted(const struct beo_canvas *canvas, struct beo_rect area)
+{
+    return canvas->unicode && area.height > 1;
+}
+
+/* Braille has two columns of four dots, and is lighter on the eye than a slab of blocks. */
+static void draw_dots(struct beo_pen *pen, unsigned style, int left, int right)
+{
+    static const int left_dots[] = {0, 0x40, 0x44, 0x46, 0x47};
+    static const int right_dots[] = {0, 0x80, 0xa0, 0xb0, 0xb8};
+    int dots = left_dots[beo_clamp(left, 0, 4)] | right_dots[beo_clamp(right, 0, 4)];
+    if (dots && beo_pen_room(pen))
+        beo_pen_repeat(pen, style,
+                       (char[]){'\xe2', (char)(0xa0 | dots >> 6), (char)(0x80 | (dots & 0x3f)), 0},
+                       1);
+}
+
 void beo_chart_curve(struct beo_canvas *canvas, struct beo_rect area, unsigned style,
                      struct beo_curve curve)
 {
-    for (int column = 0; column < area.width; column++) {
-        double value = column_value(curve, column, area.width);
-        if (isnan(value))
-            continue;
-        double fraction = curve.top > 0 ? value / curve.top : 0;
-        int level = 1 + share(fraction, 8 * area.height - 2);
+    int halves = dotted(canvas, area) ? 2 : 1;
+    int steps = 8 / halves;
+    int most = steps * area.height - (halves == 1);
+    for (int column = 0; column < area.width && curve.count; column++) {
+        int right = column_level(curve, halves * column, halves * area.width, most);
+        int left = halves == 2 ? column_level(curve, 2 * column + 1, 2 * area.width, most) : right;
         struct beo_rect strip = {area.x + area.width - 1 - column, area.y, 1, area.height};
-        for (int line = area.height - 1; level > 0; line--, level -= 8) {
-            struct beo_pen pen = beo_pen_at(canvas, strip, line);
-            beo_pen_repeat(&pen, style, eighths[beo_least(level, 8)], 1);
+        struct beo_pen pen = beo_pen_at(canvas, strip, area.height - 1);
+        if (!left && !right)
+            beo_pen_repeat(&pen, BEO_INK_FAINT, "·", 1);
+        for (int line = area.height - 1; left > 0 || right > 0; left -= steps, right -= steps) {
+            pen = beo_pen_at(canvas, strip, line--);
+            if (halves == 2)
+                draw_dots(&pen, style, left, right);
+            else
+                beo_pen_repeat(&pen, style, eighths[beo_least(right, 8)], 1);
         }
     }
 }
@@ -81,8 +111,9 @@ void beo_chart_curve(struct beo_canvas *canvas, struct beo_rect area, unsigned s
 void beo_chart_sparkline(struct beo_canvas *canvas, struct beo_rect area, unsigned style,
                          struct beo_curve curve)
 {
-    if (area.width > 0 && curve.count > (size_t)area.width) {
-        size_t extra = curve.count % (size_t)area.width;
+    int columns = area.width * (dotted(canvas, area) ? 2 : 1);
+    if (columns > 0 && curve.count > (size_t)columns) {
+        size_t extra = curve.count % (size_t)columns;
         curve.values += extra;
         curve.count -= extra;
     }

@@ -1,4 +1,4 @@
-/* chart.h - numbers as bars and curves. NaN is always left blank: it never looks like zero. */
+/* chart.h - numbers as bars and curves. NaN never looks like zero. */
 #ifndef BEO_TUI_CHART_H
 #define BEO_TUI_CHART_H
 

@@ -11,6 +11,7 @@
 enum {
     DEFAULT_SPAN_S = 300,
     TICKS_BETWEEN_CLUSTER_READS = 60,
+    TICKS_BETWEEN_EVENT_READS = 5, /* when they only fill spare room */
 };
 
 const char *const beo_view_names[] = {"Table", "Map", "Node", "Problems"};
@@ -249,11 +250,13 @@ static const struct beo_node_status *list_unheard(struct beo_dashboard *dashboar
 static void note_known_columns(struct beo_dashboard *dashboard)
 {
     for (enum beo_column_id id = 0; id < BEO_COLUMN_COUNT; id++)
-        for (size_t i = 0; i < dashboard->row_count && !dashboard->column_known[id]; i++) {
+        for (size_t i = 0; i < dashboard->row_count && !dashboard->column_telling[id]; i++) {
             const struct beo_row *row = &dashboard->rows[i];
-            dashboard->column_known[id] = beo_columns[id].text
-                                              ? *beo_columns[id].text(row) != '\0'
-                                              : !isnan(beo_column_number(id, row->status));
+            const char *(*text)(const struct beo_row *) = beo_columns[id].text;
+            double number = text ? NAN : beo_column_number(id, row->status);
+            dashboard->column_known[id] |= text ? *text(row) != '\0' : !isnan(number);
+            dashboard->column_telling[id] =
+                text ? strcmp(text(row), text(dashboard->rows)) != 0 : number > 0;
         }
 }
 
@@ -344,7 +347,8 @@ bool beo_dashboard_want(const struct beo_dashboard *dashboard, enum beo_part_id 
     case BEO_PART_TRENDS:
         return want_recent(dashboard, id, want);
     case BEO_PART_EVENTS:
-        return dashboard->view == BEO_VIEW_PROBLEMS;
+        want->version /= dashboard->view == BEO_VIEW_PROBLEMS ? 1 : TICKS_BETWEEN_EVENT_READS;
+        return dashboard->events_drawn;
     default:
         break;
     }

@@ -100,8 +100,9 @@ struct beo_dashboard {
     size_t listed_count;
     struct beo_problem *problems; /* the worst first */
     size_t problem_count;
-    bool column_known[BEO_COLUMN_COUNT]; /* some node has had a value there */
-    struct beo_names filter_names;       /* what the filter matches as a set or a group */
+    bool column_known[BEO_COLUMN_COUNT];   /* some node has had a value there */
+    bool column_telling[BEO_COLUMN_COUNT]; /* and it was not 0, or the same text everywhere */
+    struct beo_names filter_names;         /* what the filter matches as a set or a group */
     bool filter_is_set;
     struct beo_error filter_error;
     const char **groups;             /* by position in the cluster */
@@ -112,7 +113,8 @@ struct beo_dashboard {
     /* Left by the last drawing. */
     struct beo_spot *spots;
     size_t spot_count;
-    struct beo_row **mapped;                /* the map's nodes, cell after cell */
+    struct beo_row **mapped; /* the map's nodes, cell after cell */
+    bool events_drawn;
     uint64_t metrics_drawn[BEO_PART_COUNT]; /* the curves that the screen has room for */
 };
 

@@ -54,13 +54,13 @@ static const struct {
     {"click", "select; again to open"},
     {"q F10", "quit"},
     {"Choose", NULL},
-    {"/ F3 F4", "filter: n[1-4] @gpu text"},
+    {"/ F3 F4", "filter: set, group, text"},
     {"F6 . m < >", "sort; the map's metric"},
-    {"P M N T", "CPU, memory, name, uptime"},
+    {"P M N T", "by CPU, mem, name, time"},
     {"I F", "invert; follow a node"},
     {"b", "map by switch or group"},
     {"Time", NULL},
-    {"( )", "10 seconds back, forward"},
+    {"( )", "10 s back, forward"},
     {"[ ]", "a minute"},
     {"{ }", "an hour"},
     {"t", "go to a time"},
@@ -68,11 +68,11 @@ static const struct {
     {"+ -", "zoom a node's graphs"},
     {"Act", NULL},
     {"Space a U", "mark one, all, none"},
-    {"w", "machinefile of the marked"},
+    {"w", "write as a machinefile"},
     {"s", "shell on the node"},
     {"Symbols", NULL},
-    {"X ! ? *", "down problem unknown mark"},
-    {"-", "not known; never zero"},
+    {"X ! *", "down, problem, marked"},
+    {"? - ·", "unknown, never zero"},
 };
 
 static void draw_hint(struct beo_dashboard *dashboard, struct beo_pen *pen, const struct hint *hint)
@@ -185,11 +185,12 @@ static void draw_help(struct beo_dashboard *dashboard, struct beo_canvas *canvas
                       struct beo_rect area)
 {
     enum {
-        KEYS_WIDTH = 12,
+        KEYS_WIDTH = 13,
         COLUMN_WIDTH = 38
     };
     int columns = area.width >= 2 * COLUMN_WIDTH + 4 ? 2 : 1;
     int lines = beo_divide_up(BEO_COUNT(help), columns);
+    beo_canvas_blank(canvas, area);
     struct beo_rect inside = draw_box(canvas, area, columns * COLUMN_WIDTH, lines, "Keys");
     struct beo_scroll *scroll = &dashboard->dialog_scroll;
     beo_scroll_fit(scroll, beo_most(lines - inside.height, 0) + 1, inside.height);

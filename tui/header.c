@@ -8,7 +8,8 @@ enum {
     TILE_WIDTH = 15,
     WIDE_TILE_WIDTH = 27,
     TILE_GAP = 2,
-    USUAL_TILES = 5, /* the others need room to spare */
+    SHORTEST_PROBLEM = 30, /* worth showing when it is cut */
+    USUAL_TILES = 5,       /* the others need room to spare */
 };
 
 struct summary {
@@ -67,14 +68,16 @@ static void draw_dots(const struct beo_dashboard *dashboard, struct beo_canvas *
     size_t count = dashboard->row_count;
     size_t room = (size_t)area.width * (size_t)area.height;
     size_t dots = count < room ? count : room;
-    int first_line = area.height - beo_divide_up((int)dots, area.width);
+    int pitch = (int)count <= area.width / 2 * area.height ? 2 : 1;
+    int lines = beo_divide_up((int)dots, area.width / pitch);
+    int across = beo_divide_up((int)dots, beo_most(lines, 1));
     for (size_t dot = 0; dot < dots; dot++) {
         enum beo_health worst = BEO_HEALTH_FINE;
         for (size_t i = dot * count / dots; i < (dot + 1) * count / dots; i++)
             if (dashboard->rows[i].health > worst)
                 worst = dashboard->rows[i].health;
-        struct beo_pen pen = beo_pen_at(canvas, area, first_line + (int)dot / area.width);
-        pen.x += (int)dot % area.width;
+        struct beo_pen pen = beo_pen_at(canvas, area, area.height - lines + (int)dot / across);
+        pen.x += (int)dot % across * pitch;
         beo_pen_repeat(&pen, beo_looks[worst].style, worst ? beo_looks[worst].symbol : "●", 1);
     }
 }
@@ -103,8 +106,11 @@ static void label_cores(const struct summary *summary, struct beo_pen *foot)
     static const char *const endings[] = {" cores busy", " cores", " busy"};
     if (summary->cores == 0)
         return;
-    beo_pen_printf(foot, BEO_INK_FAINT, "%.*f/%.0f", summary->cores < 10, summary->busy_cores,
-                   summary->cores);
+    if (summary->cores >= 1000 && beo_pen_room(foot) < 18)
+        beo_pen_printf(foot, BEO_INK_FAINT, "%.*fk/%.*fk", summary->cores < 1e4, summary->busy_cores / 1e3,
+                       summary->cores < 1e4, summary->cores / 1e3);
+    else
+        beo_pen_printf(foot, BEO_INK_FAINT, "%.*f/%.0f", summary->cores < 10, summary->busy_cores, summary->cores);
     for (size_t i = 0; i < BEO_COUNT(endings); i++)
         if (beo_canvas_measure(foot->canvas, endings[i]) <= beo_pen_room(foot)) {
             beo_pen_text(foot, BEO_INK_FAINT, endings[i]);
@@ -265,7 +271,8 @@ static void draw_verdict(struct beo_dashboard *dashboard, struct beo_pen pen)
         int names_width = beo_least(beo_canvas_measure(pen.canvas, nodes), pen.end / 3);
         int more_width = drawn + 1 < dashboard->problem_count ? 10 : 0;
         int needed = names_width + beo_canvas_measure(pen.canvas, problem->text) + 5 + more_width;
-        if (drawn && needed > beo_pen_room(&pen))
+        if (drawn &&
+            beo_least(needed, names_width + SHORTEST_PROBLEM + more_width) > beo_pen_room(&pen))
             break;
         pen.end -= more_width;
         beo_pen_printf(&pen, look->style, " %s ", look->symbol);

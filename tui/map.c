@@ -102,9 +102,7 @@ static void draw_chart(const struct map *map, const struct beo_row *row, struct 
     struct beo_dashboard *dashboard = map->dashboard;
     const struct beo_column *column = &beo_columns[dashboard->metric];
     struct beo_pen pen = beo_pen_at(map->canvas, area, 0);
-    if (row->health == BEO_HEALTH_DOWN) {
-        beo_pen_repeat(&pen, BEO_INK_RED, "╌", area.width);
-    } else if (column->number || area.height < 2) {
+    if (column->number || area.height < 2) {
         beo_chart_bar(&pen, heat(map, value), value / map->top);
     } else {
         dashboard->metrics_drawn[BEO_PART_TRENDS] |= BEO_METRIC_BIT(column->metric);
@@ -124,7 +122,7 @@ static void draw_cell(const struct map *map, const struct beo_row *row, struct b
     struct beo_pen pen = beo_pen_at(map->canvas, beo_rect_take(&area, 1), 0);
     if (map->layout.form == BEO_CELL_BLOCK) {
         const char *glyph = isnan(value) ? "·" : beo_chart_block(value / map->top);
-        if (marked)
+        if (marked && (area.width > 1 || !row->health))
             beo_pen_repeat(&pen, BEO_BOLD, "*", 1);
         beo_pen_repeat(&pen, ink | (row->health > BEO_HEALTH_UNKNOWN ? BEO_REVERSE : 0),
                        row->health ? look->symbol : glyph, area.width);
@@ -138,6 +136,10 @@ static void draw_cell(const struct map *map, const struct beo_row *row, struct b
         beo_pen_repeat(&pen, BEO_INK_TEAL | BEO_BOLD, "*", 1);
     if (map->layout.form <= BEO_CELL_NAMED)
         beo_pen_text(&pen, row->health ? ink : 0, row->status->name);
+    if (area.height > 1 && beo_pen_room(&pen) > 2) {
+        pen.x++;
+        beo_pen_repeat(&pen, BEO_INK_FAINT, "─", beo_pen_room(&pen) - 1);
+    }
     if (area.height)
         draw_chart(map, row, area, value);
 }
@@ -248,6 +250,7 @@ void beo_draw_map(struct beo_dashboard *dashboard, struct beo_canvas *canvas, st
     struct beo_rect legend = beo_rect_take(&area, area.height >= 6);
     beo_rect_take(&area, area.height >= 20);
     struct beo_rect cells = beo_rect_take(&area, area.height - (area.height >= 3));
+    cells.height -= cells.height >= 20;
     gather(&map);
     lay_out(&map, cells);
     draw_legend(&map, beo_pen_at(canvas, legend, 0));

@@ -5,6 +5,7 @@
 
 enum {
     LANE_GAP = 2,
+    WIDEST_CARD = 64,
     FIGURE_WIDTH = 6,
 };
 
@@ -38,7 +39,8 @@ static bool place_lanes(const struct beo_map_request *request, struct plan plan,
     int pitch_x = shape.width + shape.gap_x;
     int pitch_y = shape.height + shape.gap_y;
     int lane_width = (area.width + LANE_GAP) / plan.columns;
-    int room = (lane_width - LANE_GAP - request->label_width + shape.gap_x) / pitch_x;
+    int usable = lane_width - LANE_GAP - request->label_width + shape.gap_x;
+    int room = usable / pitch_x;
     int most_lines = (area.height + shape.gap_y) / pitch_y;
     int column = 0;
     int line = 0;
@@ -54,6 +56,10 @@ static bool place_lanes(const struct beo_map_request *request, struct plan plan,
         if (lines > most_lines || column == plan.columns)
             return false;
         int across = beo_divide_up(cells, lines);
+        if (shape.form == BEO_CELL_CARD) {
+            pitch_x = beo_least(usable / (request->section_count > 1 ? room : across), WIDEST_CARD);
+            shape.width = beo_most(pitch_x - shape.gap_x, plan.shape.width);
+        }
         for (int i = 0; layout && i < cells; i++)
             *BEO_APPEND(layout->cells, layout->cell_count) = (struct beo_map_cell){
                 {area.x + column * lane_width + request->label_width + i % across * pitch_x,

@@ -7,6 +7,8 @@
 enum {
     IDLE_PERCENT = 10,
     FEWEST_PEERS = 3,
+    FEWEST_IN_JOB = 4,
+    JOB_MEMORY_STEP = 8, /* percent, between neighbours */
     LEVELS = 128, /* every rule is in percent or degrees, so a histogram stands in for sorting */
 };
 
@@ -96,6 +98,7 @@ static void apply(struct search *search, const struct rule *rule, const size_t *
         search->taken[peers[i]] = true;
         struct beo_outlier *outlier = BEO_APPEND(search->found, search->found_count);
         outlier->row = peers[i];
+        outlier->column = rule->column;
         snprintf(outlier->text, sizeof outlier->text, "%.8s%s while its %zu peers %s %.8s",
                  beo_column_figure(rule->column, value).text, rule->subject, agreeing, rule->verb,
                  beo_column_figure(rule->column, median).text);
@@ -124,6 +127,22 @@ static void search_alike(struct search *search, const struct kind *kinds, size_t
     free(peers);
 }
 
+static void search_jobs(struct search *search, const struct kind *kinds, size_t count)
+{
+    double previous = NAN;
+    for (size_t first = 0, end = 0; end <= count; end++) {
+        double memory = end < count
+                            ? beo_column_number(BEO_COLUMN_MEM, search->rows[kinds[end].row].status)
+                            : NAN;
+        if (!(fabs(memory - previous) <= JOB_MEMORY_STEP)) {
+            if (end - first >= FEWEST_IN_JOB && end - first < count)
+                search_alike(search, kinds + first, end - first);
+            first = end;
+        }
+        previous = memory;
+    }
+}
+
 struct beo_outlier *beo_outliers_find(const struct beo_row *rows, size_t row_count, size_t *count)
 {
     struct kind *kinds = beo_alloc(row_count + 1, sizeof *kinds);
@@ -140,6 +159,7 @@ struct beo_outlier *beo_outliers_find(const struct beo_row *rows, size_t row_cou
     for (size_t first = 0, end = 0; first < kind_count; first = end) {
         while (end < kind_count && compare_kinds(&kinds[first], &kinds[end]) == 0)
             end++;
+        search_jobs(&search, kinds + first, end - first);
         search_alike(&search, kinds + first, end - first);
     }
     free(kinds);

@@ -2,7 +2,8 @@
  *
  * Peers share a group, a number of threads and a size of memory, and are all busy or all idle.
  * A node is an outlier if most of its peers agree, it is far from them in the direction that
- * hurts a job, and few are like it: many alike are another job, not a fault. */
+ * hurts a job, and few are like it: many alike are another job, not a fault. When several jobs
+ * run, no majority agrees, so each run of neighbours that use as much memory is searched too. */
 #ifndef BEO_TUI_OUTLIERS_H
 #define BEO_TUI_OUTLIERS_H
 
@@ -10,6 +11,7 @@
 
 struct beo_outlier {
     size_t row;
+    enum beo_column_id column;
     char text[96]; /* "40% CPU while its 15 peers run at 99%" */
 };
 

@@ -6,6 +6,7 @@
 
 enum {
     HEADING_LINES = 3,
+    FOOT_LINES = 3,
     WORD_WIDTH = 9,
     ROOMY = 70,
 };
@@ -40,7 +41,8 @@ static struct entry entry_at(const struct beo_dashboard *dashboard, size_t posit
     return entry;
 }
 
-static void draw_entry(struct entry entry, struct beo_pen pen, bool current)
+/* Returns whether all of it fitted. */
+static bool draw_entry(struct entry entry, struct beo_pen pen, bool current)
 {
     bool roomy = beo_pen_room(&pen) >= ROOMY;
     struct beo_rect lead = {pen.x, pen.y, 0, 1};
@@ -63,6 +65,7 @@ static void draw_entry(struct entry entry, struct beo_pen pen, bool current)
         beo_pen_split(&pen, beo_least(beo_canvas_measure(pen.canvas, nodes), allowed));
     beo_pen_text(&names, BEO_BOLD, nodes);
     beo_pen_printf(&pen, 0, ": %s", entry.text);
+    return beo_canvas_measure(pen.canvas, nodes) + 2 + beo_canvas_measure(pen.canvas, entry.text) <= room;
 }
 
 static void draw_heading(struct beo_canvas *canvas, struct beo_rect *area, const char *title,
@@ -74,25 +77,49 @@ static void draw_heading(struct beo_canvas *canvas, struct beo_rect *area, const
     beo_draw_title(pen, title, remark);
 }
 
-static void draw_lines(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
+/* Returns whether the line under the cursor was cut short. */
+static bool draw_lines(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                        struct beo_rect *area, int first, int end)
 {
+    bool cut = false;
     for (int position = first; position < end; position++) {
         struct beo_pen pen = beo_pen_at(canvas, beo_rect_take(area, 1), 0);
-        draw_entry(entry_at(dashboard, (size_t)position), pen,
-                   position == dashboard->scrolls[BEO_VIEW_PROBLEMS].cursor &&
-                       !dashboard->printing);
+        bool current = position == dashboard->scrolls[BEO_VIEW_PROBLEMS].cursor && !dashboard->printing;
+        cut |= !draw_entry(entry_at(dashboard, (size_t)position), pen, current) && current;
         pen.x = pen.end;
         beo_add_spot(dashboard, &pen, 0, BEO_SPOT_LINE, position);
     }
+    return cut;
+}
+
+static void draw_in_full(struct entry entry, struct beo_canvas *canvas, struct beo_rect area)
+{
+    char *text = beo_format("%s%s%s", entry.nodes, *entry.nodes ? ": " : "", entry.text);
+    beo_canvas_wrap(canvas, (struct beo_rect){area.x + 1, area.y, area.width - 2, area.height}, 0, text);
+    free(text);
+}
+
+void beo_draw_events(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
+                     struct beo_rect area)
+{
+    size_t count = beo_dashboard_event_count(dashboard);
+    dashboard->events_drawn = true;
+    if (count)
+        draw_heading(canvas, &area, "Events", "");
+    for (size_t i = 0; i < count && area.height; i++)
+        draw_entry(entry_at(dashboard, dashboard->problem_count + i),
+                   beo_pen_at(canvas, beo_rect_take(&area, 1), 0), false);
 }
 
 void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                        struct beo_rect area)
 {
     const struct beo_part *log = &dashboard->parts[BEO_PART_EVENTS];
+    dashboard->events_drawn = true;
     int problems = (int)dashboard->problem_count;
     int count = problems + (int)beo_dashboard_event_count(dashboard);
+    struct beo_rect foot = area;
+    area = beo_rect_take(&foot, foot.height - (foot.height >= 15 && !dashboard->printing ? FOOT_LINES : 0));
     bool headings = area.height > 2 * HEADING_LINES || !count;
     struct beo_scroll *scroll = &dashboard->scrolls[BEO_VIEW_PROBLEMS];
     beo_scroll_fit(scroll, count, beo_most(area.height - (headings ? HEADING_LINES : 0), 0));
@@ -105,7 +132,7 @@ void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canva
         snprintf(remark, sizeof remark, "%d", problems);
     if (headings)
         draw_heading(canvas, &area, "Problems", remark);
-    draw_lines(dashboard, canvas, &area, scroll->top, beo_least(end, problems));
+    bool cut = draw_lines(dashboard, canvas, &area, scroll->top, beo_least(end, problems));
     if (headings) {
         beo_rect_take(&area, 1);
         const char *state = log->failed         ? log->err.text
@@ -115,5 +142,6 @@ void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canva
                                                 : "";
         draw_heading(canvas, &area, "Events", state);
     }
-    draw_lines(dashboard, canvas, &area, beo_most(scroll->top, problems), end);
+    if (draw_lines(dashboard, canvas, &area, beo_most(scroll->top, problems), end) || cut)
+        draw_in_full(entry_at(dashboard, (size_t)scroll->cursor), canvas, foot);
 }

@@ -126,7 +126,11 @@ static void find_outliers(struct beo_dashboard *dashboard, int64_t time)
         size_t row = outliers[i].row;
         int streak = beo_least(dashboard->outlier_streaks[row] + gain, OUTLIER_STREAK);
         streaks[row] = (unsigned char)streak;
-        if (streak < OUTLIER_STREAK)
+        enum beo_column_id column = outliers[i].column;
+        double value = beo_column_number(column, dashboard->rows[row].status);
+        bool alerted = dashboard->rows[row].health == BEO_HEALTH_ALERT &&
+                       beo_column_ink(column, value, 0) == BEO_INK_RED;
+        if (streak < OUTLIER_STREAK || alerted)
             continue;
         char *name = (char *)dashboard->rows[row].status->name;
         blame(dashboard, add(dashboard, BEO_HEALTH_OUTLIER, &name, 1, outliers[i].text), row);
@@ -145,11 +149,11 @@ void beo_problems_find(struct beo_dashboard *dashboard)
             dashboard->rows[i].health = BEO_HEALTH_UNKNOWN;
         return;
     }
-    if (*snapshot->trouble)
-        add(dashboard, BEO_HEALTH_ALERT, NULL, 0, snapshot->trouble);
     find_in_state(dashboard, BEO_STATE_DOWN, BEO_HEALTH_DOWN,
                   beo_dashboard_moment(dashboard) ? "down: nothing stored for this moment"
                                                   : "down");
+    if (*snapshot->trouble)
+        add(dashboard, BEO_HEALTH_ALERT, NULL, 0, snapshot->trouble);
     find_alerts(dashboard);
     find_outliers(dashboard, snapshot->time);
     find_in_state(dashboard, BEO_STATE_UNKNOWN, BEO_HEALTH_UNKNOWN,

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    GUTTER = 2, /* for the mark and the symbol of trouble */
+    GUTTER = 2, /* for the symbol of trouble and the mark */
+    FEWEST_EVENT_LINES = 4,
     WIDEST_TEXT = 28,
     ESSENTIAL = 9, /* a field of this rank or better is there even if no node has a value for it */
 };
@@ -32,11 +33,11 @@ static const struct field {
     {BEO_COLUMN_USED, VALUE, 13, 5, 0},   {BEO_COLUMN_SWAP, VALUE, 22, 5, 0},
     {BEO_COLUMN_IN, VALUE, 7, 5, 0},      {BEO_COLUMN_IN, TREND, 15, 10, 12},
     {BEO_COLUMN_OUT, VALUE, 8, 5, 0},     {BEO_COLUMN_RDMA, VALUE, 11, 5, 0},
-    {BEO_COLUMN_IO, VALUE, 17, 5, 0},     {BEO_COLUMN_DISK, VALUE, 14, 5, 0},
+    {BEO_COLUMN_IO, VALUE, 20, 5, 0},     {BEO_COLUMN_DISK, VALUE, 14, 5, 0},
     {BEO_COLUMN_TEMP, VALUE, 10, 5, 0},   {BEO_COLUMN_POWER, VALUE, 12, 6, 0},
     {BEO_COLUMN_CORES, VALUE, 19, 6, 0},  {BEO_COLUMN_USERS, VALUE, 25, 6, 0},
     {BEO_COLUMN_UPTIME, VALUE, 16, 7, 0}, {BEO_COLUMN_SWITCH, VALUE, 21, 7, 0},
-    {BEO_COLUMN_GROUP, VALUE, 23, 6, 0},  {BEO_COLUMN_NOTE, VALUE, 20, 24, 48},
+    {BEO_COLUMN_GROUP, VALUE, 23, 6, 0},  {BEO_COLUMN_NOTE, VALUE, 17, 24, 42},
 };
 
 #define FIELD_COUNT BEO_COUNT(fields)
@@ -51,7 +52,11 @@ static int needed_width(const struct beo_dashboard *dashboard, const struct beo_
 {
     const struct beo_column *column = &beo_columns[field->column];
     int width = field->width;
-    if (!column->text || field->widest)
+    if (field->form != VALUE)
+        return beo_clamp(width * canvas->width / 100, width, field->widest);
+    if (field->widest)
+        return canvas->width >= 180 ? field->widest : width;
+    if (!column->text)
         return width;
     size_t longest = 0;
     for (size_t i = 0; i < dashboard->listed_count; i++) {
@@ -63,22 +68,29 @@ static int needed_width(const struct beo_dashboard *dashboard, const struct beo_
                     beo_least((int)longest, limit));
 }
 
+/* Text that follows a number needs more of a gap than a number does. */
+static int indent(const struct field *field)
+{
+    return field->column >= BEO_COLUMN_SWITCH;
+}
+
 static int rank_of(const struct beo_dashboard *dashboard, const struct field *field)
 {
     return field->column == dashboard->sort && field->form == VALUE ? 0 : field->rank;
 }
 
 static void choose_fields(const struct beo_dashboard *dashboard, const struct beo_canvas *canvas,
-                          struct layout *layout)
+                          int width_left, struct layout *layout)
 {
-    int room = canvas->width - GUTTER + 1;
+    int room = width_left - GUTTER + 1;
     bool full = false;
     for (int rank = 0; rank < (int)FIELD_COUNT && !full; rank++)
         for (size_t i = 0; i < FIELD_COUNT && !full; i++) {
             if (rank_of(dashboard, &fields[i]) != rank ||
-                (rank > ESSENTIAL && !dashboard->column_known[fields[i].column]))
+                (rank > ESSENTIAL && !dashboard->column_telling[fields[i].column]))
                 continue;
             int width = needed_width(dashboard, canvas, &fields[i]);
+            width += indent(&fields[i]);
             full = width + 1 > room;
             if (!full || rank == 0) {
                 layout->widths[i] = beo_least(width, beo_most(room - 1, 0));
@@ -139,6 +151,7 @@ static void draw_headings(struct beo_dashboard *dashboard, struct beo_pen pen,
         const char *arrow = !sorts ? "" : !column->text != dashboard->reversed ? "▼" : "▲";
         unsigned style = sorts ? BEO_BOLD | BEO_INK_TEAL : BEO_BOLD;
         if (column->text) {
+            beo_pen_split(&cell, indent(&fields[i]));
             beo_pen_printf(&cell, style, "%s%s", column->heading, arrow);
         } else {
             beo_pen_right(&cell, style, column->heading);
@@ -165,6 +178,7 @@ static void draw_field(const struct beo_dashboard *dashboard, const struct beo_r
 {
     const struct beo_column *column = &beo_columns[field->column];
     if (column->text) {
+        beo_pen_split(&cell, indent(field));
         draw_text(row, field->column, cell);
         return;
     }
@@ -189,8 +203,8 @@ static void draw_field(const struct beo_dashboard *dashboard, const struct beo_r
 static void draw_row(const struct beo_dashboard *dashboard, const struct beo_row *row,
                      struct beo_pen pen, const struct layout *layout)
 {
-    beo_pen_repeat(&pen, BEO_INK_TEAL | BEO_BOLD, row->marked ? "*" : " ", 1);
     beo_pen_repeat(&pen, beo_looks[row->health].style, beo_looks[row->health].symbol, 1);
+    beo_pen_repeat(&pen, BEO_INK_TEAL | BEO_BOLD, row->marked ? "*" : " ", 1);
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         if (!layout->widths[i])
             continue;
@@ -199,7 +213,8 @@ static void draw_row(const struct beo_dashboard *dashboard, const struct beo_row
             char *trouble = beo_row_trouble(row);
             const char *after_state =
                 layout->widths[1] ? trouble + strspn(trouble, "down:") : trouble;
-            beo_pen_text(&pen, BEO_INK_RED, after_state + strspn(after_state, " "));
+            beo_pen_text(&pen, BEO_INK_RED,
+                         *after_state ? after_state + strspn(after_state, " ") : "no report yet");
             free(trouble);
             return;
         }
@@ -213,21 +228,30 @@ void beo_draw_table(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                     struct beo_rect area)
 {
     struct layout layout = {0};
-    choose_fields(dashboard, canvas, &layout);
-    if (area.height > 1)
-        draw_headings(dashboard, beo_pen_at(canvas, beo_rect_take(&area, 1), 0), &layout);
+    struct beo_rect lines = area;
+    lines.x += area.width >= 40;
+    lines.width -= lines.x;
+    choose_fields(dashboard, canvas, lines.width, &layout);
+    draw_headings(dashboard, beo_pen_at(canvas, beo_rect_take(&lines, area.height > 1), 0),
+                  &layout);
+    beo_rect_take(&area, area.height > 1);
     struct beo_scroll *scroll = &dashboard->scrolls[BEO_VIEW_TABLE];
     beo_scroll_fit(scroll, (int)dashboard->listed_count, area.height);
     int end = beo_least(scroll->top + area.height, scroll->count);
     scale_trends(dashboard, &layout, scroll->top, end);
     for (int position = scroll->top; position < end; position++) {
-        struct beo_pen pen = beo_pen_at(canvas, area, position - scroll->top);
+        struct beo_pen pen = beo_pen_at(canvas, lines, position - scroll->top);
         draw_row(dashboard, dashboard->listed[position], pen, &layout);
         /* Reversed bars and curves would read upside down, so only the name is. */
         if (position == scroll->cursor && !dashboard->printing)
-            beo_canvas_restyle(canvas, (struct beo_rect){0, pen.y, GUTTER + layout.widths[0], 1},
+            beo_canvas_restyle(canvas,
+                               (struct beo_rect){lines.x, pen.y, GUTTER + layout.widths[0], 1},
                                BEO_REVERSE | BEO_BOLD);
         pen.x = pen.end;
         beo_add_spot(dashboard, &pen, 0, BEO_SPOT_LINE, position);
     }
+    beo_rect_take(&area, end - scroll->top + 1);
+    area.height--;
+    if (area.height >= FEWEST_EVENT_LINES && !dashboard->printing)
+        beo_draw_events(dashboard, canvas, area);
 }

@@ -79,6 +79,7 @@ void beo_draw(struct beo_dashboard *dashboard, struct beo_canvas *canvas)
     free(dashboard->spots);
     dashboard->spots = NULL;
     dashboard->spot_count = 0;
+    dashboard->events_drawn = false;
     for (size_t id = 0; id < BEO_PART_COUNT; id++)
         dashboard->metrics_drawn[id] = 0;
 

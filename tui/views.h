@@ -22,6 +22,9 @@ void beo_draw_node(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                    struct beo_rect area);
 void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                        struct beo_rect area);
+/* The latest events alone, to fill spare room. */
+void beo_draw_events(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
+                     struct beo_rect area);
 /* The panels of the node view. Takes its lines off the top of area. */
 void beo_draw_detail(const struct beo_node_status *status, const struct beo_detail *detail,
                      struct beo_canvas *canvas, struct beo_rect *area);

@@ -76,7 +76,10 @@ static void unknown_does_not_look_like_zero(void)
 {
     struct beo_rect area = blank(4, 1, true);
     beo_chart_curve(&canvas, area, 0, (struct beo_curve){(double[]){0, NAN, 50, 100}, 4, 3, 100});
-    expect("▁ ▄▇\n");
+    expect("▁·▄▇\n");
+    area = blank(2, 2, true);
+    beo_chart_curve(&canvas, area, 0, (struct beo_curve){(double[]){0, NAN, 40, 100}, 4, 3, 100});
+    expect(" ⢸\n⡀⣿\n");
     struct beo_pen pen = beo_pen_at(&canvas, blank(4, 1, true), 0);
     beo_chart_bar(&pen, 0, NAN);
     expect("");

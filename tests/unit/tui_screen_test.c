@@ -23,7 +23,7 @@ static void the_header_sums_up_the_nodes_that_are_up(void)
                            "75M/s",          "2.2kW",  "X n5: down",    "live 08:00:02"};
     for (size_t i = 0; i < BEO_COUNT(parts); i++)
         ASSERT_CONTAINS(scene_screen(&scene), parts[i]);
-    ASSERT_TEXT(scene_line(&scene, "Xn5"), " Xn5    down  for 5m03s");
+    ASSERT_TEXT(scene_line(&scene, "down  for"), " X n5    down  for 5m03s");
     scene_close(&scene);
 }
 
@@ -134,6 +134,19 @@ static void outliers_are_few_and_far_from_peers_that_agree(void)
     scene_close(&scene);
 }
 
+static void a_straggler_is_found_beside_another_job(void)
+{
+    scene_open(&scene, 18);
+    set_cpu(10, 18, 42);
+    for (size_t i = 10; i < 18; i++)
+        scene.nodes[i].values[BEO_MEM_USED_BYTES] *= 2;
+    set_cpu(6, 7, 40);
+    scene_update(&scene);
+    CU_ASSERT_EQUAL(dashboard->problem_count, 1);
+    ASSERT_CONTAINS(scene_screen(&scene), "n7: 40% CPU while its 7 peers run at 99%");
+    scene_close(&scene);
+}
+
 static void a_passing_dip_is_no_outlier(void)
 {
     scene_open(&scene, 18);
@@ -214,7 +227,7 @@ static void a_down_node_keeps_its_history_at_every_zoom(void)
     scene_type(&scene, "j\n");
     scene_add_curves(&scene);
     ASSERT_CONTAINS(scene_screen(&scene), "down for 5m03s");
-    ASSERT_CONTAINS(scene_screen(&scene), "███");
+    ASSERT_CONTAINS(scene_screen(&scene), "⣿⣿⣿");
     scene_type(&scene, "+++");
     ASSERT_CONTAINS(scene_screen(&scene), "graphs: 1 min");
     scene_type(&scene, "------------");
@@ -262,7 +275,7 @@ static void marks_follow_nodes_and_lead_to_a_file(void)
     ASSERT_CONTAINS(scene_screen(&scene), "Mark nodes first");
     scene_type(&scene, " j I");
     scene_update(&scene);
-    ASSERT_CONTAINS(scene_screen(&scene), "* n3");
+    ASSERT_CONTAINS(scene_screen(&scene), "*n3");
     ASSERT_CONTAINS(scene_screen(&scene), "2 marked");
     CU_ASSERT_EQUAL(scene_type(&scene, "whosts\n"), BEO_ERRAND_WRITE);
     ASSERT_TEXT(dashboard->typed, "hosts");
@@ -340,6 +353,7 @@ const struct unit_test unit_tests[] = {
     UNIT_TEST(every_column_sorts_and_unknown_goes_last),
     UNIT_TEST(filters_take_sets_groups_and_text),
     UNIT_TEST(outliers_are_few_and_far_from_peers_that_agree),
+    UNIT_TEST(a_straggler_is_found_beside_another_job),
     UNIT_TEST(a_passing_dip_is_no_outlier),
     UNIT_TEST(merged_cells_show_their_worst),
     UNIT_TEST(without_the_monitor_no_old_figure_remains),
