@@ -107,10 +107,11 @@ static void label_cores(const struct summary *summary, struct beo_pen *foot)
     if (summary->cores == 0)
         return;
     if (summary->cores >= 1000 && beo_pen_room(foot) < 18)
-        beo_pen_printf(foot, BEO_INK_FAINT, "%.*fk/%.*fk", summary->cores < 1e4, summary->busy_cores / 1e3,
-                       summary->cores < 1e4, summary->cores / 1e3);
+        beo_pen_printf(foot, BEO_INK_FAINT, "%.*fk/%.*fk", summary->cores < 1e4,
+                       summary->busy_cores / 1e3, summary->cores < 1e4, summary->cores / 1e3);
     else
-        beo_pen_printf(foot, BEO_INK_FAINT, "%.*f/%.0f", summary->cores < 10, summary->busy_cores, summary->cores);
+        beo_pen_printf(foot, BEO_INK_FAINT, "%.*f/%.0f", summary->cores < 10, summary->busy_cores,
+                       summary->cores);
     for (size_t i = 0; i < BEO_COUNT(endings); i++)
         if (beo_canvas_measure(foot->canvas, endings[i]) <= beo_pen_room(foot)) {
             beo_pen_text(foot, BEO_INK_FAINT, endings[i]);

@@ -234,7 +234,7 @@ static void on_input(uv_poll_t *handle, int status, int events)
         finish(session, SIGHUP);
         return;
     }
-    for (struct beo_input input; beo_terminal_read(&input);) {
+    for (struct beo_input input; beo_terminal_read(session->terminal, &input);) {
         draw(session);
         enum beo_errand errand = beo_keys_press(session->dashboard, input, time(NULL));
         session->drawn = false;

@@ -65,7 +65,8 @@ static bool draw_entry(struct entry entry, struct beo_pen pen, bool current)
         beo_pen_split(&pen, beo_least(beo_canvas_measure(pen.canvas, nodes), allowed));
     beo_pen_text(&names, BEO_BOLD, nodes);
     beo_pen_printf(&pen, 0, ": %s", entry.text);
-    return beo_canvas_measure(pen.canvas, nodes) + 2 + beo_canvas_measure(pen.canvas, entry.text) <= room;
+    return beo_canvas_measure(pen.canvas, nodes) + 2 + beo_canvas_measure(pen.canvas, entry.text) <=
+           room;
 }
 
 static void draw_heading(struct beo_canvas *canvas, struct beo_rect *area, const char *title,
@@ -84,7 +85,8 @@ static bool draw_lines(struct beo_dashboard *dashboard, struct beo_canvas *canva
     bool cut = false;
     for (int position = first; position < end; position++) {
         struct beo_pen pen = beo_pen_at(canvas, beo_rect_take(area, 1), 0);
-        bool current = position == dashboard->scrolls[BEO_VIEW_PROBLEMS].cursor && !dashboard->printing;
+        bool current =
+            position == dashboard->scrolls[BEO_VIEW_PROBLEMS].cursor && !dashboard->printing;
         cut |= !draw_entry(entry_at(dashboard, (size_t)position), pen, current) && current;
         pen.x = pen.end;
         beo_add_spot(dashboard, &pen, 0, BEO_SPOT_LINE, position);
@@ -95,7 +97,8 @@ static bool draw_lines(struct beo_dashboard *dashboard, struct beo_canvas *canva
 static void draw_in_full(struct entry entry, struct beo_canvas *canvas, struct beo_rect area)
 {
     char *text = beo_format("%s%s%s", entry.nodes, *entry.nodes ? ": " : "", entry.text);
-    beo_canvas_wrap(canvas, (struct beo_rect){area.x + 1, area.y, area.width - 2, area.height}, 0, text);
+    beo_canvas_wrap(canvas, (struct beo_rect){area.x + 1, area.y, area.width - 2, area.height}, 0,
+                    text);
     free(text);
 }
 
@@ -119,7 +122,8 @@ void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canva
     int problems = (int)dashboard->problem_count;
     int count = problems + (int)beo_dashboard_event_count(dashboard);
     struct beo_rect foot = area;
-    area = beo_rect_take(&foot, foot.height - (foot.height >= 15 && !dashboard->printing ? FOOT_LINES : 0));
+    area = beo_rect_take(&foot, foot.height -
+                                    (foot.height >= 15 && !dashboard->printing ? FOOT_LINES : 0));
     bool headings = area.height > 2 * HEADING_LINES || !count;
     struct beo_scroll *scroll = &dashboard->scrolls[BEO_VIEW_PROBLEMS];
     beo_scroll_fit(scroll, count, beo_most(area.height - (headings ? HEADING_LINES : 0), 0));

@@ -5,7 +5,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+enum { MOUSE_BURST = 16 };
+
 struct beo_terminal {
+    struct beo_input mouse[MOUSE_BURST];
+    int mouse_count;
     SCREEN *screen;
     bool colour;
     struct beo_canvas shown;
@@ -131,16 +135,17 @@ void beo_terminal_show(struct beo_terminal *terminal, const struct beo_canvas *c
     refresh();
 }
 
-static struct beo_input read_mouse(void)
+/* ncurses announces a burst of mouse events once, and hands them over newest first. */
+static void read_mouse(struct beo_terminal *terminal)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return (struct beo_input){0};
-    int key = event.bstate & BUTTON1_PRESSED   ? BEO_KEY_CLICK
-              : event.bstate & BUTTON4_PRESSED ? BEO_KEY_WHEEL_UP
-              : event.bstate & BUTTON5_PRESSED ? BEO_KEY_WHEEL_DOWN
-                                               : 0;
-    return (struct beo_input){key, event.x, event.y};
+    for (MEVENT event; terminal->mouse_count < MOUSE_BURST && getmouse(&event) == OK;) {
+        int key = event.bstate & BUTTON1_PRESSED   ? BEO_KEY_CLICK
+                  : event.bstate & BUTTON4_PRESSED ? BEO_KEY_WHEEL_UP
+                  : event.bstate & BUTTON5_PRESSED ? BEO_KEY_WHEEL_DOWN
+                                                   : 0;
+        if (key)
+            terminal->mouse[terminal->mouse_count++] = (struct beo_input){key, event.x, event.y};
+    }
 }
 
 static int translate(int code)
@@ -161,14 +166,20 @@ static int translate(int code)
     return code <= 0xff ? code : 0;
 }
 
-bool beo_terminal_read(struct beo_input *input)
+bool beo_terminal_read(struct beo_terminal *terminal, struct beo_input *input)
 {
-    for (int code; (code = getch()) != ERR;) {
-        *input = code == KEY_MOUSE ? read_mouse() : (struct beo_input){.key = translate(code)};
+    while (!terminal->mouse_count) {
+        int code = getch();
+        if (code == ERR)
+            return false;
+        if (code == KEY_MOUSE)
+            read_mouse(terminal);
+        *input = (struct beo_input){.key = translate(code)};
         if (input->key)
             return true;
     }
-    return false;
+    *input = terminal->mouse[--terminal->mouse_count];
+    return true;
 }
 
 bool beo_terminal_gone(void)

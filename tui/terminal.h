@@ -24,7 +24,7 @@ void beo_terminal_fit(struct beo_canvas *canvas);
 void beo_terminal_show(struct beo_terminal *terminal, const struct beo_canvas *canvas);
 
 /* Never waits. Returns false when no input is left. */
-bool beo_terminal_read(struct beo_input *input);
+bool beo_terminal_read(struct beo_terminal *terminal, struct beo_input *input);
 /* Ask when standard input is readable: true if that is because the terminal has gone. */
 bool beo_terminal_gone(void);
 
