@@ -1,7 +1,8 @@
 /* watch-terminal COLS LINES SECONDS TEXT KEYS COMMAND... - runs a full-screen program on a
  * terminal of its own, and prints four figures: milliseconds until it shows TEXT; percent of a core
  * and bytes a second while left alone for SECONDS; and the longest time, in milliseconds, from one
- * of KEYS to the end of its answer. KEYS are pressed in five rounds, and each counts by its median. */
+ * of KEYS to the end of its answer. KEYS are pressed in five rounds, and each counts by its median.
+ */
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>

@@ -200,9 +200,26 @@ static void draw_line(struct beo_pen pen, const struct panel *panel,
     beo_pen_text(&pen, BEO_INK_FAINT, row->text);
 }
 
-void beo_draw_detail(const struct beo_node_status *status, const struct beo_detail *detail,
+static void draw_own_metrics(json_t *metrics, struct beo_canvas *canvas, struct beo_rect *area)
+{
+    if (!json_object_size(metrics))
+        return;
+    beo_draw_title(next_line(canvas, area), "Own metrics", "");
+    for (void *at = json_object_iter(metrics); at; at = json_object_iter_next(metrics, at)) {
+        struct beo_pen pen = next_line(canvas, area);
+        char figure[32] = " -";
+        if (json_is_number(json_object_iter_value(at)))
+            snprintf(figure, sizeof figure, " %.6g", json_number_value(json_object_iter_value(at)));
+        beo_pen_right(&pen, 0, figure);
+        beo_pen_text(&pen, 0, json_object_iter_key(at));
+    }
+    beo_rect_take(area, 1);
+}
+
+void beo_draw_detail(const struct beo_node_status *status, const struct beo_part *part,
                      struct beo_canvas *canvas, struct beo_rect *area)
 {
+    const struct beo_detail *detail = &part->detail;
     draw_cores(status, rows_of(detail, BEO_DETAIL_CORE), canvas, area);
     int width = area->width + PANEL_GAP;
     int least = width >= 3 * (WIDE_PANEL_WIDTH + PANEL_GAP) ? WIDE_PANEL_WIDTH : PANEL_WIDTH;
@@ -212,6 +229,7 @@ void beo_draw_detail(const struct beo_node_status *status, const struct beo_deta
         columns[i] = (struct beo_rect){area->x + i * (width / across), area->y,
                                        width / across - PANEL_GAP, area->height};
     draw_memory(status, canvas, &columns[0]);
+    draw_own_metrics(json_object_get(part->own_metrics, status->name), canvas, &columns[0]);
     for (const struct panel *panel = panels; panel < panels + BEO_COUNT(panels); panel++) {
         struct rows rows = rows_of(detail, panel->kind);
         struct beo_rect *shortest = &columns[0];

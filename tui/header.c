@@ -258,9 +258,18 @@ static void draw_top_line(struct beo_dashboard *dashboard, struct beo_pen pen,
 /* As many problems as fit on the line, the worst first. */
 static void draw_verdict(struct beo_dashboard *dashboard, struct beo_pen pen)
 {
+    bool past = beo_dashboard_moment(dashboard);
+    const struct beo_snapshot *snapshot = beo_dashboard_snapshot(dashboard);
+    if (past && snapshot && snapshot->interval_s > 1) {
+        char text[48];
+        snprintf(text, sizeof text, " means of %s ", beo_show_duration(snapshot->interval_s).text);
+        beo_pen_right(&pen, BEO_INK_AMBER, text);
+    }
     if (!dashboard->problem_count) {
+        /* Alerts of the past are among the events, not here. */
         if (dashboard->row_count)
-            beo_pen_text(&pen, BEO_INK_GREEN, " ✓ All is well");
+            beo_pen_text(&pen, BEO_INK_GREEN,
+                         past ? " ✓ No node was down or an outlier" : " ✓ All is well");
         return;
     }
     struct beo_pen line = pen;

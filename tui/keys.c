@@ -208,6 +208,14 @@ static void travel(struct beo_dashboard *dashboard, int64_t seconds, int64_t now
     dashboard->at = at >= now ? 0 : at < now - BEO_LONGEST_SPAN_S ? now - BEO_LONGEST_SPAN_S : at;
 }
 
+/* A pause is a visit to the last moment for which every node has reported. */
+static void pause_or_resume(struct beo_dashboard *dashboard, int64_t now)
+{
+    const struct beo_snapshot *snapshot = beo_dashboard_snapshot(dashboard);
+    int interval_s = snapshot ? beo_most(snapshot->interval_s, 1) : 1;
+    dashboard->at = dashboard->at ? 0 : now - interval_s;
+}
+
 /* ---- Marks and order ---- */
 
 static void set_marks(struct beo_dashboard *dashboard, struct beo_row *const *rows, size_t count)
@@ -298,7 +306,7 @@ static bool press_time_key(struct beo_dashboard *dashboard, int key, int64_t now
     if (key == 'L')
         dashboard->at = 0;
     else if (key == 'Z')
-        travel(dashboard, dashboard->at ? now : -1, now);
+        pause_or_resume(dashboard, now);
     else if (key == '+' || key == '-')
         dashboard->span_s = dashboard->view != BEO_VIEW_NODE
                                 ? dashboard->span_s

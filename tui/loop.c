@@ -204,13 +204,27 @@ static void listen_for_signals(struct session *session)
         uv_signal_start(&session->signals[i], on_signal, signal_numbers[i]);
 }
 
-static void open_shell(struct session *session)
+static void step_aside(struct session *session)
 {
-    const struct beo_top *top = session->top;
     beo_terminal_lend(session->terminal);
     for (size_t i = 0; i < BEO_COUNT(signal_numbers); i++)
         uv_signal_stop(&session->signals[i]);
+}
+
+static void open_shell(struct session *session)
+{
+    const struct beo_top *top = session->top;
+    step_aside(session);
     top->open_shell(top->context, session->dashboard->selected, &session->dashboard->message);
+    listen_for_signals(session);
+    come_back(session);
+}
+
+/* Not SIGSTOP: with no shell to continue it, as under `ssh -t`, the kernel discards this one. */
+static void suspend(struct session *session)
+{
+    step_aside(session);
+    raise(SIGTSTP);
     listen_for_signals(session);
     come_back(session);
 }
@@ -262,8 +276,7 @@ static void on_signal(uv_signal_t *handle, int number)
         session->drawn = false;
         show(session);
     } else if (number == SIGTSTP) {
-        beo_terminal_lend(session->terminal);
-        raise(SIGSTOP);
+        suspend(session);
     } else if (number == SIGCONT) {
         come_back(session);
     } else {

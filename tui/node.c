@@ -130,8 +130,7 @@ static void draw_detail(struct page *page)
         return;
     bool past = beo_dashboard_moment(dashboard);
     bool ours = !past && beo_names_has(&part->want.nodes, status->name);
-    beo_draw_detail(status, ours ? &part->detail : &(struct beo_detail){0}, &page->window,
-                    &page->rest);
+    beo_draw_detail(status, ours ? part : &(struct beo_part){0}, &page->window, &page->rest);
     if (past)
         draw_remark(page, BEO_INK_FAINT, "Cores, devices and processes are not kept in history.");
     else if (ours && part->failed)

@@ -80,6 +80,15 @@ static int fetch_nodes(struct beo_part *part, struct beo_client *client)
     return beo_client_alerts(client, &part->events, &part->err);
 }
 
+static int fetch_detail(struct beo_part *part, struct beo_client *client)
+{
+    const char *name = part->want.nodes.items[0];
+    if (beo_client_detail(client, name, &part->detail, &part->err) < 0)
+        return -1;
+    part->own_metrics = beo_client_own_metrics(client, name, &part->err);
+    return part->own_metrics ? 0 : -1;
+}
+
 static int fetch(struct beo_part *part, enum beo_part_id id, struct beo_client *client,
                  const struct beo_places *places)
 {
@@ -95,7 +104,7 @@ static int fetch(struct beo_part *part, enum beo_part_id id, struct beo_client *
     case BEO_PART_HISTORY:
         return fetch_history(part, client, time(NULL));
     case BEO_PART_DETAIL:
-        return beo_client_detail(client, part->want.nodes.items[0], &part->detail, &part->err);
+        return fetch_detail(part, client);
     default:
         return beo_client_events(client, MOST_EVENTS, &part->events, &part->err);
     }
@@ -109,6 +118,8 @@ static void drop_data(struct beo_part *part)
     beo_events_free(&part->events);
     part->events = (struct beo_events){0};
     beo_detail_free(&part->detail);
+    json_decref(part->own_metrics);
+    part->own_metrics = NULL;
     for (size_t i = 0; i < BEO_METRIC_COUNT; i++)
         free(part->curves.values[i]);
     part->curves = (struct beo_curves){0};

@@ -50,6 +50,7 @@ struct beo_part {
     struct beo_events events;
     struct beo_curves curves;
     struct beo_detail detail;
+    json_t *own_metrics; /* with detail: {"n1": {"gpu_load": 0.9}} */
 };
 
 /* Replaces the data of part with the answer to its want. Blocks, and touches nothing but its

@@ -132,7 +132,7 @@ void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canva
     char remark[32] = "none: all is well";
     if (!beo_dashboard_snapshot(dashboard))
         snprintf(remark, sizeof remark, "unknown");
-    else if (problems)
+    else if (problems || beo_dashboard_moment(dashboard))
         snprintf(remark, sizeof remark, "%d", problems);
     if (headings)
         draw_heading(canvas, &area, "Problems", remark);

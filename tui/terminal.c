@@ -5,7 +5,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { MOUSE_BURST = 16 };
+enum {
+    MOUSE_BURST = 16
+};
 
 struct beo_terminal {
     struct beo_input mouse[MOUSE_BURST];

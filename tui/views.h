@@ -26,7 +26,7 @@ void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canva
 void beo_draw_events(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                      struct beo_rect area);
 /* The panels of the node view. Takes its lines off the top of area. */
-void beo_draw_detail(const struct beo_node_status *status, const struct beo_detail *detail,
+void beo_draw_detail(const struct beo_node_status *status, const struct beo_part *part,
                      struct beo_canvas *canvas, struct beo_rect *area);
 /* The key bar or a prompt, on one line. */
 void beo_draw_footer(struct beo_dashboard *dashboard, struct beo_pen pen);

@@ -53,7 +53,7 @@ see() {
 
 once_has() { [[ $(beo top --once "${@:2}") == *"$1"* ]]; }
 
-simulate 16 --backlog 20m --slow n7 --down n12 --full-memory n15
+simulate 16 --backlog 20m --slow n7 --down n12 --full-memory n15 --gpu n1
 kill_switch=$simulator
 
 test_once_prints_every_view_as_plain_text() {
@@ -70,6 +70,7 @@ test_once_prints_every_view_as_plain_text() {
     run beo top --once n1
     assert_out_matches 'solver +alice +40210'
     assert_out_matches 'mlx5_0/1 +active'
+    assert_out_matches 'gpu_percent +9[0-9]'
     run beo top --once -w 'n[1-8]' --sort cpu --reverse --filter up --size 40
     assert_eq "$(grep -c ' up  ' <<<"$out")" 8
     assert_has "$(grep -m1 ' up  ' <<<"$out")" n7
