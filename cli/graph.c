@@ -128,8 +128,8 @@ static json_t *describe(struct beo_series_request *request, const struct picture
             "{ss so ss sI sI sb sI sI sI so}", "format", picture->format, "title",
             title_of(request), "metric", query->metrics[0], "width", (json_int_t)picture->width,
             "height", (json_int_t)picture->height, "band", band.totals != NULL, "from",
-            (json_int_t)query->from, "first_time",
-            (json_int_t)history.first_time, "step_s", (json_int_t)history.step_s, "series",
+            (json_int_t)query->from, "first_time", (json_int_t)history.first_time, "step_s",
+            (json_int_t)history.step_s, "series",
             band.totals ? band_series(&band, history.point_count) : line_series(query, &history));
     query->context = NULL;
     beo_history_free(&history);

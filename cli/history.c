@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOST_POINTS 100000
 
@@ -88,6 +89,10 @@ static int print_history(const struct beo_cli *cli, struct beo_series_request *r
         printer.exact[i] = beo_metric_find(query->metrics[i]) < 0;
     query->on_node = query->combine ? NULL : print_node;
     query->context = &printer;
+    if (!query->combine && isatty(STDOUT_FILENO))
+        query->on_progress = NULL; /* the rows show it */
+    if (query->combine && !query->points)
+        query->points = MOST_POINTS; /* which lets a total of many nodes use a coarser archive */
     struct beo_history history;
     int result = beo_client_history(request->client, query, &history, err);
     if (result == 0 && query->combine)

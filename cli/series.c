@@ -146,6 +146,14 @@ static int choose_metrics(const struct beo_cli *cli, struct beo_series_request *
     return result;
 }
 
+static void show_progress(void *progress, double fraction)
+{
+    if (fraction < 1)
+        beo_progress_update(progress, fraction, "reading history");
+    else
+        beo_progress_clear(progress);
+}
+
 int beo_series_request(struct beo_cli *cli, bool any_metric, struct beo_series_request *request,
                        struct beo_error *err)
 {
@@ -162,6 +170,8 @@ int beo_series_request(struct beo_cli *cli, bool any_metric, struct beo_series_r
     query->metrics = (const char *const *)request->metrics.items;
     query->metric_count = request->metrics.count;
     query->combine = beo_cli_flag(cli, "total");
+    query->on_progress = show_progress;
+    query->progress = &request->progress;
     return choose_times(cli, query, err);
 }
 

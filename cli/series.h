@@ -3,6 +3,7 @@
 #define BEO_CLI_SERIES_H
 
 #include "cli/cli.h"
+#include "cli/progress.h"
 #include "monitor/client.h"
 
 // clang-format off
@@ -18,6 +19,7 @@ struct beo_series_request {
     struct beo_names nodes;
     struct beo_names metrics;
     struct beo_history_query query; /* of those, with from and to set */
+    struct beo_progress progress;
 };
 
 /* Loads the cluster, and takes those options and any metrics given as arguments. With any_metric,

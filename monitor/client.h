@@ -112,6 +112,9 @@ struct beo_history_query {
      * nodes needs no more memory than one. Return false to stop early. */
     bool (*on_node)(void *context, const char *node, const struct beo_history *one);
     void *context;
+    /* If set, called after each node with the share that is done. */
+    void (*on_progress)(void *progress, double fraction);
+    void *progress;
 };
 
 /* Point i is the mean of the step_s seconds that end at first_time + i * step_s. The last point

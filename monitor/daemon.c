@@ -107,7 +107,7 @@ static void on_tick(uv_timer_t *timer)
     struct beo_snapshot snapshot;
     beo_daemon_snapshot(daemon, now, run->statuses, &snapshot);
     struct beo_row totals = {.time = snapshot.time, .span = 1};
-    beo_row_fill(&totals, snapshot.totals, BEO_METRIC_COUNT, false);
+    beo_row_fill_metrics(&totals, snapshot.totals);
     beo_recent_add(&daemon->totals, &totals);
 
     run->episodes_changed |= beo_watchman_look(daemon, &snapshot, now);

@@ -25,7 +25,7 @@ void beo_reading_make(struct beo_reading *reading, const struct beo_sample *prev
     int64_t span = span_between(previous, sample, interval_s);
     beo_sample_values(span ? previous : NULL, sample, (double)date_ms / 1000, reading->values);
     reading->has_rates = span != 0;
-    beo_row_fill(&reading->row, reading->values, BEO_METRIC_COUNT, false);
+    beo_row_fill_metrics(&reading->row, reading->values);
     reading->own.time = reading->row.time = (date_ms + 500) / 1000;
     reading->own.span = reading->row.span = span ? span : 1;
 

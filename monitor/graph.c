@@ -171,7 +171,8 @@ static int render(const struct graph *graph, FILE *image, struct beo_error *err)
     struct beo_list args = {0};
     beo_list_split(&args, "graph -", " ");
     /* The last step is shown whole, or a young cluster's year would be blank. */
-    json_int_t end = graph->first_time + ((json_int_t)json_array_size(values_of(graph, 0)) - 1) * graph->step_s;
+    json_int_t end =
+        graph->first_time + ((json_int_t)json_array_size(values_of(graph, 0)) - 1) * graph->step_s;
     char *settings = beo_format(look, graph->format, graph->width, graph->height,
                                 (long long)graph->from, (long long)end);
     beo_list_split(&args, settings, "|");
@@ -203,12 +204,11 @@ int beo_graph_draw(FILE *description, FILE *image, struct beo_error *err)
     json_error_t problem;
     json_t *json = json_loadf(description, 0, &problem);
     int result;
-    if (!json ||
-        json_unpack_ex(json, &problem, 0, "{ss ss ss si si sb sI sI sI so}", "format",
-                       &graph.format, "title", &graph.title, "metric", &graph.metric, "width",
-                       &graph.width, "height", &graph.height, "band", &graph.band, "from",
-                       &graph.from, "first_time", &graph.first_time, "step_s",
-                       &graph.step_s, "series", &graph.series) < 0)
+    if (!json || json_unpack_ex(json, &problem, 0, "{ss ss ss si si sb sI sI sI so}", "format",
+                                &graph.format, "title", &graph.title, "metric", &graph.metric,
+                                "width", &graph.width, "height", &graph.height, "band", &graph.band,
+                                "from", &graph.from, "first_time", &graph.first_time, "step_s",
+                                &graph.step_s, "series", &graph.series) < 0)
         result = beo_fail(err, "read the graph's description: %s", problem.text);
     else if (graph.step_s < 1 || json_array_size(graph.series) > BEO_GRAPH_MAX_LINES)
         result = beo_fail(err, "a graph takes a step and at most %d series", BEO_GRAPH_MAX_LINES);

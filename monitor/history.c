@@ -242,6 +242,8 @@ static int read_nodes(struct beo_client *client, const struct beo_history_query 
             result = read_node(&reading, query->nodes[i], i % NODES_PER_BATCH, err);
         if (result == 0 && !deliver(&reading, query->nodes[i], i, history))
             break;
+        if (query->on_progress)
+            query->on_progress(query->progress, (double)(i + 1) / (double)query->node_count);
     }
     free(reading.one.values);
     free(reading.means);

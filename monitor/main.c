@@ -3,10 +3,13 @@
 #include "monitor/graph.h"
 #include "monitor/supervisor.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define LARGE_BLOCK_BYTES (2 << 20)
 
 static const char usage[] = "usage: beo-monitor run|daemon CLUSTER CLUSTER_FILE STATE_FOLDER\n"
                             "       beo-monitor graph <DESCRIPTION >IMAGE\n"
@@ -22,6 +25,9 @@ int main(int argc, char **argv)
         struct beo_places places = {.cluster = argv[2], .config = argv[3], .state = argv[4]};
         umask(022); /* any account may read the history */
         signal(SIGPIPE, SIG_IGN);
+        /* Or each worker thread would keep the 3 MB in which it once built a file. */
+        mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+        mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK_BYTES);
         result = detach ? beo_monitor_detach(&places, &err) : beo_monitor_run(&places, &err);
     } else if (argc == 2 && strcmp(mode, "graph") == 0) {
         result = beo_graph_draw(stdin, stdout, &err);

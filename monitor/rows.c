@@ -5,20 +5,43 @@
 #include <string.h>
 
 #define LARGEST_VALUE 9e15
+#define DECIMALS 3
+/* The two low bits of a change say how many decimal zeros it ends in. That never gives 0, which
+ * announces a value too far away for this, written whole. */
+#define ZERO_BITS 2
+#define WHOLE_CHANGE 0
 
-static int64_t cell_of(double value, bool exact)
+static const int64_t powers[] = {1, 10, 100, 1000};
+
+static int64_t rounded_cell(double value, int decimals)
 {
-    if (exact) {
-        int64_t bits;
-        value += 0.0; /* -0 has the bits that stand for unknown */
-        memcpy(&bits, &value, sizeof bits);
-        return isfinite(value) ? bits : BEO_CELL_UNKNOWN;
-    }
     double size = fabs(value);
     if (!(size < LARGEST_VALUE))
         return BEO_CELL_UNKNOWN;
-    int64_t cell = size < 1000 ? (int64_t)(size * 1000 + 0.5) : (int64_t)(size + 0.5) * 1000;
+    if (size >= 1000)
+        decimals = 0;
+    int64_t cell = (int64_t)(size * (double)powers[decimals] + 0.5) * powers[DECIMALS - decimals];
     return value < 0 ? -cell : cell;
+}
+
+static int64_t cell_of(double value, bool exact)
+{
+    if (!exact)
+        return rounded_cell(value, DECIMALS);
+    int64_t bits;
+    value += 0.0; /* -0 has the bits that stand for unknown */
+    memcpy(&bits, &value, sizeof bits);
+    return isfinite(value) ? bits : BEO_CELL_UNKNOWN;
+}
+
+void beo_row_fill_metrics(struct beo_row *row, const double values[BEO_METRIC_COUNT])
+{
+    row->exact = false;
+    row->width = BEO_METRIC_COUNT;
+    for (size_t id = 0; id < BEO_METRIC_COUNT; id++) {
+        int decimals = beo_metrics[id].decimals;
+        row->cells[id] = rounded_cell(values[id], decimals < DECIMALS ? decimals : DECIMALS);
+    }
 }
 
 void beo_row_fill(struct beo_row *row, const double *values, size_t width, bool exact)
@@ -112,12 +135,21 @@ size_t beo_row_format(const struct beo_row *row, char *text)
 
 static uint8_t *put_change(uint8_t *out, int64_t from, int64_t to)
 {
-    return beo_varint_write(out, beo_zigzag((uint64_t)to - (uint64_t)from));
+    int64_t change = (int64_t)((uint64_t)to - (uint64_t)from);
+    uint64_t zeros = change % 1000 == 0 ? 3 : change % 100 == 0 ? 2 : change % 10 == 0;
+    uint64_t folded = beo_zigzag((uint64_t)(change / powers[zeros]));
+    if (folded >> (64 - ZERO_BITS))
+        return beo_varint_write(beo_varint_write(out, WHOLE_CHANGE), (uint64_t)to);
+    return beo_varint_write(out, folded << ZERO_BITS | zeros);
 }
 
 static int64_t get_changed(struct beo_rows_reader *reader, int64_t from)
 {
-    return (int64_t)((uint64_t)from + beo_unzigzag(beo_varint_take(&reader->bytes)));
+    uint64_t number = beo_varint_take(&reader->bytes);
+    if (number == WHOLE_CHANGE)
+        return (int64_t)beo_varint_take(&reader->bytes);
+    uint64_t power = (uint64_t)powers[number % (1 << ZERO_BITS)];
+    return (int64_t)((uint64_t)from + beo_unzigzag(number >> ZERO_BITS) * power);
 }
 
 static void start_row(struct beo_row *row)
@@ -134,17 +166,13 @@ void beo_rows_add(struct beo_rows *rows, const struct beo_row *row)
         start_row(rows->last);
         rows->first_time = row->time;
     }
-    size_t needed = rows->length + BEO_VARINT_MAX * (row->width + 4);
-    if (needed > rows->capacity) {
-        rows->capacity = needed + needed / 4 + 512;
-        rows->bytes = beo_resize(rows->bytes, rows->capacity, 1);
-    }
     struct beo_row *last = rows->last;
     uint64_t changed = 0;
     for (size_t i = 0; i < row->width; i++)
         changed |= (uint64_t)(row->cells[i] != last->cells[i]) << i;
 
-    uint8_t *out = put_change(rows->bytes + rows->length, last->time, row->time);
+    uint8_t packed[(BEO_VARINT_MAX + 1) * (BEO_ROW_MAX_WIDTH + 4)];
+    uint8_t *out = put_change(packed, last->time, row->time);
     out = beo_varint_write(out, (uint64_t)row->span);
     out = beo_varint_write(out, row->width << 1 | row->exact);
     out = beo_varint_write(out, changed);
@@ -153,7 +181,13 @@ void beo_rows_add(struct beo_rows *rows, const struct beo_row *row)
         out = put_change(out, last->cells[i], row->cells[i]);
         last->cells[i] = row->cells[i];
     }
-    rows->length = (size_t)(out - rows->bytes);
+    size_t length = (size_t)(out - packed);
+    if (rows->length + length > rows->capacity) {
+        rows->capacity = rows->length + rows->length / 4 + length + 512;
+        rows->bytes = beo_resize(rows->bytes, rows->capacity, 1);
+    }
+    memcpy(rows->bytes + rows->length, packed, length);
+    rows->length += length;
     rows->last_time = last->time = row->time;
 }
 

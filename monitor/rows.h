@@ -6,6 +6,7 @@
 #ifndef BEO_MONITOR_ROWS_H
 #define BEO_MONITOR_ROWS_H
 
+#include "common/metrics.h"
 #include "common/varint.h"
 
 #include <stdbool.h>
@@ -50,6 +51,8 @@ char *beo_number_put(char *out, double value, bool exact);
 
 /* NaN, and anything too large to be real, becomes unknown. */
 void beo_row_fill(struct beo_row *row, const double *values, size_t width, bool exact);
+/* The same for the metric table, each to its own decimals. */
+void beo_row_fill_metrics(struct beo_row *row, const double values[BEO_METRIC_COUNT]);
 /* NaN for unknown, or for a column that the row lacks. */
 double beo_row_value(const struct beo_row *row, size_t column);
 /* When the row begins, after one that ended at previous: then, unless there is a true gap. */

@@ -175,9 +175,16 @@ int64_t beo_rrd_read(const struct beo_rrd *rrd, int64_t step_s, int64_t from, in
 
     double rows[READ_BYTES / sizeof(double)];
     int64_t row_size = (int64_t)(rrd->column_count * sizeof(double));
+    int64_t hinted_until = next; /* the disk works on a long run at once */
     while (next <= last) {
         int64_t slot = (archive->newest_row - (newest - next) + archive->rows) % archive->rows;
-        int64_t count = least(least(last - next + 1, archive->rows - slot), READ_BYTES / row_size);
+        int64_t run = least(last - next + 1, archive->rows - slot);
+        int64_t count = least(run, READ_BYTES / row_size);
+        if (run > count && next >= hinted_until) {
+            posix_fadvise(rrd->fd, archive->offset + slot * row_size, run * row_size,
+                          POSIX_FADV_WILLNEED);
+            hinted_until = next + run;
+        }
         if (!read_at(rrd, rows, (size_t)(count * row_size), archive->offset + slot * row_size))
             break;
         for (size_t i = 0; i < (size_t)count; i++)

@@ -30,7 +30,8 @@ static unsigned deliver(struct beo_tracked *node, enum beo_message_type type, ui
                                   .previous = sequence > 1 ? &previous : NULL,
                                   .age_ms = 1000 * (present - sequence)};
     int64_t boots = (int64_t)node->feed.run_id - 1;
-    struct beo_moment now = {1000 * (EPOCH + 100 * boots + (int64_t)present), 1000 * (int64_t)present};
+    struct beo_moment now = {1000 * (EPOCH + 100 * boots + (int64_t)present),
+                             1000 * (int64_t)present};
     return beo_tracked_take(node, &message, now, 1, limit);
 }
 
@@ -169,7 +170,8 @@ static void each_alert_comes_once_an_episode(void)
     };
     for (size_t i = 0; i < BEO_COUNT(cases); i++) {
         struct beo_watch watch = {.peer_speeds = {1000}};
-        struct beo_node_status well = healthy(), ill = healthy(), away = {.state = BEO_STATE_UNKNOWN};
+        struct beo_node_status well = healthy(), ill = healthy(),
+                               away = {.state = BEO_STATE_UNKNOWN};
         beo_status_forget_values(&away);
         CU_ASSERT_EQUAL(changes_in(1000, &watch, &well) + changes_in(1000, &watch, &away), 0);
         ill.values[cases[i].metric] = cases[i].bad;
@@ -183,7 +185,8 @@ static void each_alert_comes_once_an_episode(void)
         free(message);
         ill.values[cases[i].metric] = cases[i].borderline;
         CU_ASSERT_EQUAL(changes_in(10, &watch, &well) + changes_in(1000, &watch, &ill) +
-                            changes_in(1000, &watch, &away), 0);
+                            changes_in(1000, &watch, &away),
+                        0);
         CU_ASSERT_EQUAL(changes_in(1000, &watch, &well), 1);
         CU_ASSERT_EQUAL(watch.active, 0);
     }
@@ -214,9 +217,9 @@ static void links_are_compared_within_a_group(void)
     static const struct {
         size_t group;
         double speed, usual;
-    } links[] = {{0, 1000, 1000}, {0, 100, 1000}, {0, 10000, 1000}, {0, 1000, 1000}, {0, 1000, 1000},
-                 {1, 100, 100},   {1, 100, 100},  {1, NAN, 0},      {2, 10, 0},      {3, 100, 1000},
-                 {3, 1000, 1000}};
+    } links[] = {{0, 1000, 1000}, {0, 100, 1000}, {0, 10000, 1000}, {0, 1000, 1000},
+                 {0, 1000, 1000}, {1, 100, 100},  {1, 100, 100},    {1, NAN, 0},
+                 {2, 10, 0},      {3, 100, 1000}, {3, 1000, 1000}};
     struct beo_watch watches[BEO_COUNT(links)] = {0}, *pointers[BEO_COUNT(links)];
     struct beo_node_status nodes[BEO_COUNT(links)];
     for (size_t i = 0; i < BEO_COUNT(links); i++) {

@@ -51,7 +51,8 @@ static void random_rows_come_back(void)
     double values[BEO_ROW_MAX_WIDTH] = {0};
     for (size_t i = 0; i < BEO_COUNT(sent); i++) {
         for (size_t changes = unit_random(40); changes > 0; changes--) {
-            double value = ((double)unit_random(2000) - 1000) * pow(10, (double)unit_random(22) - 6);
+            double value =
+                ((double)unit_random(2000) - 1000) * pow(10, (double)unit_random(22) - 6);
             values[unit_random(BEO_ROW_MAX_WIDTH)] = unit_random(8) ? value : NAN;
         }
         sent[i].time = (int64_t)unit_random(2000000000);

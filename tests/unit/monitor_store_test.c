@@ -245,10 +245,18 @@ static void plans_use_the_finest_archive_that_reaches(void)
     static const struct {
         int64_t ago, points, nodes, step;
     } cases[] = {
-        {5, 0, 1, 1},           {3600, 0, 1, 1},        {4501, 0, 1, 60},
-        {DAY, 0, 1, 60},        {7 * DAY, 0, 1, 600},   {31 * DAY, 0, 1, 3600},
-        {365 * DAY, 0, 1, 43200}, {3600, 900, 1, 4},    {3600, 900, 4000, 60},
-        {3600, 50, 1, 120},     {60, 900, 100000, 1},   {365 * DAY, 100, 1, 4 * DAY},
+        {5, 0, 1, 1},
+        {3600, 0, 1, 1},
+        {4501, 0, 1, 60},
+        {DAY, 0, 1, 60},
+        {7 * DAY, 0, 1, 600},
+        {31 * DAY, 0, 1, 3600},
+        {365 * DAY, 0, 1, 43200},
+        {3600, 900, 1, 4},
+        {3600, 900, 4000, 60},
+        {3600, 50, 1, 120},
+        {60, 900, 100000, 1},
+        {365 * DAY, 100, 1, 4 * DAY},
     };
     for (size_t i = 0; i < BEO_COUNT(cases); i++) {
         struct beo_history plan;
@@ -275,9 +283,12 @@ static void history_agrees_with_librrd_and_reaches_the_last_row(void)
     struct beo_client *client = beo_client_create(&(struct beo_places){.state = here});
     static const int64_t ranges[] = {150, 6000, 2 * DAY, 20 * DAY, 365 * DAY};
     for (size_t i = 0; i < BEO_COUNT(ranges); i++) {
-        struct beo_history_query query = {.nodes = (const char *[]){"n1", "n2"}, .node_count = 2,
-                                          .metrics = (const char *[]){"load5", "load1"}, .metric_count = 2,
-                                          .from = now - ranges[i], .to = end};
+        struct beo_history_query query = {.nodes = (const char *[]){"n1", "n2"},
+                                          .node_count = 2,
+                                          .metrics = (const char *[]){"load5", "load1"},
+                                          .metric_count = 2,
+                                          .from = now - ranges[i],
+                                          .to = end};
         struct beo_history history;
         CU_ASSERT_FATAL(beo_client_history(client, &query, &history, NULL) == 0);
         const double *values = beo_history_series(&history, 0, 1);
