@@ -3,12 +3,14 @@
 
 #include "tui/views.h"
 
+#include <math.h>
 #include <unistd.h>
 
-/* A node sends detail only once it has been asked to. */
+/* A node sends detail only once it has been asked to, and rates only with the next sample. */
 enum {
-    DETAIL_TRIES = 30,
     DETAIL_PAUSE_US = 100000,
+    TRIES_A_SECOND = 1000000 / DETAIL_PAUSE_US,
+    DETAIL_GRACE_S = 3,
 };
 
 static void draw(const struct beo_top *top, struct beo_dashboard *dashboard,
@@ -19,9 +21,22 @@ static void draw(const struct beo_top *top, struct beo_dashboard *dashboard,
     beo_draw(dashboard, canvas);
 }
 
-static bool awaits_detail(enum beo_part_id id, const struct beo_part *part)
+static bool lacks_rates(const struct beo_detail *detail)
 {
-    return id == BEO_PART_DETAIL && !part->failed && !part->detail.count;
+    for (size_t i = 0; i < detail->count; i++)
+        if (detail->rows[i].kind == BEO_DETAIL_CORE)
+            return isnan(detail->rows[i].values[0]);
+    return !detail->count;
+}
+
+static void await_detail(const struct beo_top *top, const struct beo_dashboard *dashboard,
+                         struct beo_client *client, struct beo_part *part)
+{
+    int tries = (beo_dashboard_snapshot(dashboard)->interval_s + DETAIL_GRACE_S) * TRIES_A_SECOND;
+    for (; tries > 0 && !part->failed && lacks_rates(&part->detail); tries--) {
+        usleep(DETAIL_PAUSE_US);
+        beo_part_fetch(part, BEO_PART_DETAIL, client, top->places);
+    }
 }
 
 char *beo_top_print(const struct beo_top *top, struct beo_dashboard *dashboard)
@@ -33,10 +48,8 @@ char *beo_top_print(const struct beo_top *top, struct beo_dashboard *dashboard)
         struct beo_part part = {0};
         if (!dashboard->parts[id].arrived && beo_dashboard_want(dashboard, id, 0, &part.want)) {
             beo_part_fetch(&part, id, client, top->places);
-            for (int tries = 0; awaits_detail(id, &part) && tries < DETAIL_TRIES; tries++) {
-                usleep(DETAIL_PAUSE_US);
-                beo_part_fetch(&part, id, client, top->places);
-            }
+            if (id == BEO_PART_DETAIL)
+                await_detail(top, dashboard, client, &part);
             beo_dashboard_take(dashboard, id, &part);
         }
         beo_part_free(&part);
