@@ -2,6 +2,7 @@
  * It knows nothing of files: the head's script pipes its output into tar. */
 
 #include "agents/relay.h"
+#include "agents/net.h"
 #include "agents/relay_window.h"
 #include "common/file.h"
 #include "common/units.h"
@@ -59,27 +60,6 @@ struct relay {
     bool ended;
 };
 
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
-/* Fills in address and returns a socket of its family, or -1. */
-static int socket_for(const char *text, uint16_t port, union address *address)
-{
-    *address = (union address){.v4 = {.sin_family = AF_INET, .sin_port = htons(port)}};
-    if (inet_pton(AF_INET, text, &address->v4.sin_addr) != 1) {
-        address->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(port)};
-        if (inet_pton(AF_INET6, text, &address->v6.sin6_addr) != 1)
-            return -1;
-    }
-    int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    if (fd >= 0)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return fd;
-}
-
 static void set_slot(struct relay *relay, size_t slot, int fd)
 {
     if (relay->slots[slot].fd >= 0)
@@ -90,9 +70,17 @@ static void set_slot(struct relay *relay, size_t slot, int fd)
 /* Returns the port, or 0. */
 static unsigned start_listening(struct relay *relay, const char *text)
 {
-    union address address;
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {.v6.sin6_family = AF_INET6};
     socklen_t length = sizeof address;
-    int fd = socket_for(text, 0, &address);
+    if (inet_pton(AF_INET, text, &address.v4.sin_addr) == 1)
+        address.v4.sin_family = AF_INET;
+    else if (inet_pton(AF_INET6, text, &address.v6.sin6_addr) != 1)
+        return 0;
+    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
     set_slot(relay, LISTENER, fd);
     if (fd >= 0 && bind(fd, &address.any, length) == 0 && listen(fd, CALLERS) == 0 &&
         getsockname(fd, &address.any, &length) == 0)
@@ -114,14 +102,12 @@ static void lose_upstream(struct relay *relay)
     dprintf(REPORT_FD, "lost %" PRIu64 "\n", relay->pull_ticket);
 }
 
-static void start_pulling(struct relay *relay, const char *text, uint16_t port)
+static void start_pulling(struct relay *relay, const char *address, uint16_t port)
 {
-    union address address;
-    int fd = socket_for(text, port, &address);
     stop_pulling(relay);
-    set_slot(relay, UPSTREAM, fd);
+    set_slot(relay, UPSTREAM, beo_net_dial(address, port));
     relay->connect_by = beo_monotonic_seconds() + CONNECT_S;
-    if (fd < 0 || (connect(fd, &address.any, sizeof address) < 0 && errno != EINPROGRESS))
+    if (relay->slots[UPSTREAM].fd < 0)
         lose_upstream(relay);
 }
 
@@ -150,6 +136,7 @@ static void accept_caller(struct relay *relay)
     int fd = accept4(relay->slots[LISTENER].fd, NULL, NULL, SOCK_NONBLOCK);
     if (fd < 0)
         return;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &(int){HELLO_BYTES}, sizeof(int));
     set_slot(relay, FIRST_CALLER + relay->calls++ % CALLERS, fd);
 }

@@ -24,31 +24,31 @@ make_tree() {
     done"
 }
 
-# Also proves that the last node got everything.
-check_and_clear() {
-    local node
+# arrived NAME NODE - proves that the node got it all, and moves every copy out of the way.
+# Deleting them would slow the next tool down, as ext4 avoids inodes that were just freed.
+arrived() {
     assert diff -r "$(lab root head)/src/$1" "$(lab root "n$2")/dest/$1"
-    for node in $(seq "$2"); do rm -rf "$(lab root "n$node")/dest/$1"; done
+    on head "beo exec -w 'n[1-$2]' 'mv /dest/$1 \$(mktemp -d)' && sync"
 }
 
 on head 'beo exec -w "n[1-32]" mkdir /dest'
 make_tree /src/many "$small_files" 2000
 ours=$(seconds_on head 1 'beo copy -w "n[1-16]" /src/many /dest/')
-check_and_clear many 16
+arrived many 16
 theirs=$(seconds_on head 1 'seq -f n%g 16 | xargs -P 16 -I NODE rsync -a /src/many NODE:/dest/')
-check_and_clear many 16
+arrived many 16
 row "$small_files files of 2 KB to 16 nodes" s "$ours" 'parallel rsync' "$theirs" 2
 
 lab cap all 50mbit
 on head "head -c ${large_mb}M /dev/urandom >/src/large; head -c ${clush_mb}M /src/large >/src/part"
 ours=$(seconds_on head 1 'beo copy -w "n[1-32]" /src/large /dest/')
-check_and_clear large 32
+arrived large 32
 theirs=$(seconds_on head 1 'scp /src/large n1:/dest/')
-check_and_clear large 1
+arrived large 1
 row "$large_mb MB to 32 nodes at 50 Mbit/s" s "$ours" 'one scp to one node' "$theirs" 0.833
 
 theirs=$(seconds_on head 1 'clush -S -w "n[1-32]" -c /src/part --dest /dest/')
-check_and_clear part 32
+arrived part 32
 row "the same, in MB a second to each node (clush sends $clush_mb MB)" MB/s \
     "$(awk "BEGIN { print $large_mb / $ours }")" 'clush -c' \
     "$(awk "BEGIN { print $clush_mb / $theirs }")" 25
@@ -59,8 +59,8 @@ on head "mkdir /src/prefix/lib && cd /src/prefix/lib
     head -c $((prefix_mb * 800))k /dev/urandom | split -b 400k - lib
     for library in lib*; do ln -s \$library \$library.so; done"
 ours=$(seconds_on head 1 'beo copy -w "n[1-32]" /src/prefix /dest/')
-check_and_clear prefix 32
+arrived prefix 32
 theirs=$(seconds_on head 1 'tar -cf - -C /src prefix | clush -S -w "n[1-32]" tar -xf - -C /dest')
-check_and_clear prefix 32
+arrived prefix 32
 row "a prefix, scaled down to $prefix_mb MB, to 32 nodes at 50 Mbit/s" s "$ours" \
     'clush with tar' "$theirs" 10
