@@ -3,7 +3,7 @@
 # short; that counts against beo, whose logins take the same time whatever the size.
 . "$(dirname "$0")/lib.sh"
 
-large_mb=100 clush_mb=4 prefix_mb=8 small_files=10000
+large_mb=100 clush_mb=2 prefix_mb=4 small_files=10000
 if $quick; then
     large_mb=20 clush_mb=1 prefix_mb=2 small_files=2000
 fi
@@ -28,7 +28,7 @@ make_tree() {
 # Deleting them would slow the next tool down, as ext4 avoids inodes that were just freed.
 arrived() {
     assert diff -r "$(lab root head)/src/$1" "$(lab root "n$2")/dest/$1"
-    on head "beo exec -w 'n[1-$2]' 'mv /dest/$1 \$(mktemp -d)' && sync"
+    on head "beo exec -w 'n[1-$2]' 'mv /dest/$1 \$(mktemp -d)'"
 }
 
 on head 'beo exec -w "n[1-32]" mkdir /dest'

@@ -91,6 +91,8 @@ static int copy(struct beo_transfer *transfer)
                                 .destination = transfer->destination,
                                 .sudo = transfer->sudo,
                                 .stall_s = transfer->stall_s,
+                                .deadline_s = transfer->deadline_s,
+                                .fanout = (size_t)transfer->fanout,
                                 .targets = make_targets(transfer),
                                 .target_count = transfer->login.count,
                                 .on_target = on_target,
@@ -113,8 +115,8 @@ static int run(struct beo_cli *cli)
 
 const struct beo_command beo_command_copy = {
     .name = "copy",
-    .usage = "SRC... DEST",
-    .summary = "copy files and trees to nodes",
+    .usage = "-w SET [OPTION...] SRC... DEST",
+    .summary = "Copy files and trees to nodes",
     .example = "beo copy -w 'n[1-16]' solver inputs /scratch/run7/\n"
                "beo copy -a --sudo motd /etc/motd",
     .options = beo_transfer_options,

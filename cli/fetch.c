@@ -48,6 +48,8 @@ static int fetch(struct beo_transfer *transfer)
     struct beo_fetch job = {.sources = transfer->sources,
                             .sudo = transfer->sudo,
                             .stall_s = transfer->stall_s,
+                            .deadline_s = transfer->deadline_s,
+                            .fanout = (size_t)transfer->fanout,
                             .targets = beo_alloc(transfer->login.count, sizeof *job.targets),
                             .target_count = transfer->login.count,
                             .on_target = on_target,
@@ -75,8 +77,8 @@ static int run(struct beo_cli *cli)
 
 const struct beo_command beo_command_fetch = {
     .name = "fetch",
-    .usage = "SRC... DIR",
-    .summary = "bring files and trees from nodes into DIR/NODE/",
+    .usage = "-w SET [OPTION...] SRC... DIR",
+    .summary = "Bring files and trees from nodes into DIR/NODE/",
     .example = "beo fetch -w 'n[1-16]' '/scratch/run7/*.out' results\n"
                "beo fetch -a --sudo /var/log/syslog logs",
     .options = beo_transfer_options,

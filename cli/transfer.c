@@ -8,8 +8,10 @@
 
 const struct beo_option beo_transfer_options[] = {
     {"sudo", 0, NULL, "act as root on the nodes"},
-    {"connect-timeout", 't', "TIME", "give up logging in after this long (10s)"},
-    {"stall-timeout", 0, "TIME", "give up a node that makes no progress for this long (30s)"},
+    {"fanout", 'f', "N", "work on at most N nodes at once"},
+    {"connect-timeout", 't', "TIME", "give up logging in after this long (default: 10s)"},
+    {"timeout", 'u', "TIME", "give up a node that has not finished after this long"},
+    {"stall-timeout", 0, "TIME", "give up a node that is silent for this long (default: 30s)"},
     {"recursive", 'r', NULL, "accepted from habit: folders are always taken whole"},
     {"preserve", 'p', NULL, "accepted from habit: modes and times are always kept"},
     {0},
@@ -27,6 +29,8 @@ int beo_transfer_start(struct beo_transfer *transfer, struct beo_cli *cli)
     transfer->sudo = beo_cli_flag(cli, "sudo");
     if (beo_cli_duration(cli, "connect-timeout", &transfer->login.connect_timeout_s, &err) < 0 ||
         beo_cli_duration(cli, "stall-timeout", &transfer->stall_s, &err) < 0 ||
+        beo_cli_duration(cli, "timeout", &transfer->deadline_s, &err) < 0 ||
+        beo_cli_integer(cli, "fanout", 1, BEO_NODESET_MAX_NAMES, &transfer->fanout, &err) < 0 ||
         beo_cli_choose(cli, BEO_CHOOSE_ANY_HOSTS, &transfer->nodes, &err) < 0 ||
         beo_login_start(&transfer->login, cli, &transfer->nodes, &err) < 0)
         return beo_cli_fail(BEO_EXIT_USAGE, &err);

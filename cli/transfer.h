@@ -16,6 +16,8 @@ struct beo_transfer {
     const char *destination; /* the last */
     bool sudo;
     double stall_s;
+    double deadline_s;
+    int64_t fanout;
 
     struct beo_progress progress;
     double began;

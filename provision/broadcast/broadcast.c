@@ -83,10 +83,10 @@ static bool is_time_to_chain(const struct beo_copy *copy)
     return copy->gathered_s > patience_s;
 }
 
-static void start_those(struct beo_copy *copy, enum beo_receiver_state state, size_t window)
+static void start_queued(struct beo_copy *copy, size_t window)
 {
-    for (size_t i = 0; copy->counts[state] > 0 && count_active(copy) < window; i++)
-        if (copy->receivers[i].state == state)
+    for (size_t i = 0; copy->counts[BEO_RECEIVER_QUEUED] > 0 && count_active(copy) < window; i++)
+        if (copy->receivers[i].state == BEO_RECEIVER_QUEUED)
             beo_receiver_start(&copy->receivers[i]);
 }
 
@@ -100,7 +100,7 @@ static void on_change(uv_idle_t *idle)
             if (copy->receivers[i].state == BEO_RECEIVER_DEFERRED)
                 beo_copy_set_state(&copy->receivers[i], BEO_RECEIVER_QUEUED);
     bool may_chain = beo_copy_worth_relaying(copy, copy->manifest.bytes, copy->manifest.count);
-    start_those(copy, BEO_RECEIVER_QUEUED, may_chain ? SIZE_MAX : WINDOW);
+    start_queued(copy, copy->job->fanout ? copy->job->fanout : may_chain ? SIZE_MAX : WINDOW);
     if (copy->counts[BEO_RECEIVER_GATHERED] > 0 && is_time_to_chain(copy))
         beo_copy_form_chains(copy);
 

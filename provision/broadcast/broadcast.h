@@ -21,7 +21,7 @@
 struct beo_broadcast_target {
     struct beo_ssh_session *session; /* need not be open yet */
     const char *home;    /* the folder there that holds beo-agent; NULL if none is known */
-    const char *address; /* where other nodes reach it; NULL: where the head does */
+    const char *address; /* numeric, where other nodes reach it; NULL: where SSH does */
     void *context;       /* the caller's */
 
     /* Results. */
@@ -41,7 +41,9 @@ struct beo_broadcast {
      * if need be. So "/opt/site/." to "/opt/site/" gives a tree the same path everywhere. */
     const char *destination;
     bool sudo;
-    double stall_s; /* give a node up after this long without progress; 0 for the default */
+    double stall_s;    /* give a node up after this long without progress; 0 for the default */
+    double deadline_s; /* for each node; 0 for none */
+    size_t fanout;     /* nodes at work at once; 0 for 64, or all if they may form a chain */
     struct beo_broadcast_target *targets; /* relays are chained in this order */
     size_t target_count;
 

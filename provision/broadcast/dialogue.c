@@ -193,7 +193,7 @@ static void on_done(struct beo_ssh_command *command)
     dialogue->on_end(dialogue);
 }
 
-void beo_dialogue_start(struct beo_dialogue *dialogue, struct beo_ssh_session *session, bool sudo,
+void beo_dialogue_start(struct beo_dialogue *dialogue, struct beo_ssh_session *session,
                         beo_dialogue_step *first)
 {
     unsigned char random[sizeof dialogue->token / 2];
@@ -203,7 +203,8 @@ void beo_dialogue_start(struct beo_dialogue *dialogue, struct beo_ssh_session *s
     dialogue->next = first;
     dialogue->command = (struct beo_ssh_command){.script = beo_template("copy/receive.sh"),
                                                  .args = args,
-                                                 .sudo = sudo,
+                                                 .sudo = dialogue->sudo,
+                                                 .deadline_s = dialogue->deadline_s,
                                                  .on_writable = on_writable,
                                                  .on_output = on_output,
                                                  .on_done = on_done,

@@ -14,6 +14,8 @@ typedef void beo_dialogue_step(struct beo_dialogue *dialogue);
 /* Starts zeroed, and stays where it is until on_end. */
 struct beo_dialogue {
     /* Set by the caller. */
+    bool sudo;
+    double deadline_s;
     size_t reply_limit;
     beo_dialogue_step *on_end;      /* once */
     beo_dialogue_step *on_writable; /* may be NULL */
@@ -39,7 +41,7 @@ struct beo_dialogue {
     uint64_t attachment_size;
 };
 
-void beo_dialogue_start(struct beo_dialogue *dialogue, struct beo_ssh_session *session, bool sudo,
+void beo_dialogue_start(struct beo_dialogue *dialogue, struct beo_ssh_session *session,
                         beo_dialogue_step *first);
 /* After on_end. Leaves it zeroed. */
 void beo_dialogue_free(struct beo_dialogue *dialogue);

@@ -157,6 +157,7 @@ static int start(struct sender *sender, struct beo_error *err)
     sender->command = (struct beo_ssh_command){.script = beo_template("copy/send.sh"),
                                                .args = (const char *const *)fetch->args.items,
                                                .sudo = fetch->job->sudo,
+                                               .deadline_s = fetch->job->deadline_s,
                                                .on_output = on_output,
                                                .on_done = on_done,
                                                .context = sender};
@@ -168,7 +169,8 @@ static int start(struct sender *sender, struct beo_error *err)
 
 static void start_queued(struct fetch *fetch)
 {
-    for (size_t i = 0; i < fetch->job->target_count && fetch->running < WINDOW; i++) {
+    size_t window = fetch->job->fanout ? fetch->job->fanout : WINDOW;
+    for (size_t i = 0; i < fetch->job->target_count && fetch->running < window; i++) {
         struct sender *sender = &fetch->senders[i];
         if (!sender->queued)
             continue;

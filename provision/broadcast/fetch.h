@@ -25,7 +25,9 @@ struct beo_fetch {
     const char *from;
     bool missing_ok; /* a node need not have every source */
     bool sudo;
-    double stall_s; /* give a node up after this long without data; 0 as for a copy */
+    double stall_s;    /* give a node up after this long without data; 0 as for a copy */
+    double deadline_s; /* for each node; 0 for none */
+    size_t fanout;     /* nodes at work at once; 0 for 32 */
     struct beo_fetch_target *targets;
     size_t target_count;
 

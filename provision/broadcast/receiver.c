@@ -19,20 +19,12 @@
 #define SLOWEST_BYTES_PER_S 1e6
 
 static beo_dialogue_step enter, look_at_top, look_below, compare_files, await_sha256, compare_links,
-    stage, find_agent, lend_agent, gather, send_directly, check, await_cksum, land, set_folders,
-    finish;
+    stage, find_address, find_agent, lend_agent, gather, send_directly, check, await_cksum, land,
+    set_folders, finish;
 
 static struct beo_receiver *receiver_of(struct beo_dialogue *dialogue)
 {
     return (struct beo_receiver *)dialogue;
-}
-
-static const char *address_of(const struct beo_receiver *receiver)
-{
-    const struct beo_broadcast_target *target = receiver->target;
-    const char *address =
-        target->address ? target->address : beo_ssh_info(target->session)->peer_address;
-    return address ? address : "none";
 }
 
 static void await(struct beo_dialogue *dialogue, enum beo_digest digest, beo_dialogue_step *next)
@@ -128,14 +120,26 @@ static void stage(struct beo_dialogue *dialogue)
         beo_copy_sum(receiver->copy, BEO_DIGEST_CKSUM);
     bool relay = receiver->attempts == 1 && plan->first_stage &&
                  beo_copy_worth_relaying(receiver->copy, plan->bytes, plan->changed);
-    beo_dialogue_ask(dialogue, &request, relay ? find_agent : send_directly);
+    beo_dialogue_ask(dialogue, &request, relay ? find_address : send_directly);
+}
+
+/* Behind a jump host or NAT, only the node knows its address. */
+static void find_address(struct beo_dialogue *dialogue)
+{
+    struct beo_buffer request = {0};
+    if (!receiver_of(dialogue)->target->address)
+        beo_buffer_puts(&request, "own_address");
+    beo_dialogue_ask(dialogue, &request, find_agent);
 }
 
 /* A borrowed agent lies in the stage, and goes when that does. */
 static void find_agent(struct beo_dialogue *dialogue)
 {
     struct beo_receiver *receiver = receiver_of(dialogue);
-    const char *home = receiver->target->home;
+    const char *home = receiver->target->home, *address = receiver->target->address;
+    if (sscanf(address ? address : dialogue->reply.data, "%45[0-9a-fA-F.:]", receiver->address) !=
+        1)
+        strcpy(receiver->address, "unknown");
     char *installed = home ? beo_format("%s/beo-agent", home) : beo_strdup("");
     char *spare = beo_format("%s/%s", receiver->plan.first_stage, receiver->stage);
     struct beo_buffer request = {0};
@@ -203,7 +207,7 @@ void beo_receiver_load(struct beo_receiver *receiver, struct beo_chain *chain,
     beo_copy_set_state(receiver, BEO_RECEIVER_LOADING);
     if (chain) {
         receiver->relayed = beo_parcels_get(receiver->copy->parcels, &plan->layout, places);
-        receiver->hop = beo_chain_add(chain, receiver, address_of(receiver));
+        receiver->hop = beo_chain_add(chain, receiver, receiver->address);
         receiver->target->relayed = true;
         beo_place *rest = beo_alloc(plan->manifest->count, sizeof *rest);
         for (size_t i = 0; i < plan->manifest->count; i++)
@@ -213,7 +217,7 @@ void beo_receiver_load(struct beo_receiver *receiver, struct beo_chain *chain,
         dialogue->on_line = take_report;
         dialogue->on_writable = feed_relay;
         beo_buffer_puts(&request, "relay ");
-        beo_text_quote(&request, address_of(receiver));
+        beo_text_quote(&request, receiver->address);
     }
     beo_dialogue_ask(dialogue, &request, send_directly);
 }
@@ -350,9 +354,12 @@ void beo_receiver_start(struct beo_receiver *receiver)
                  receiver - copy->receivers);
     receiver->plan =
         (struct beo_plan){.manifest = &copy->manifest, .layout.stage = receiver->stage};
-    receiver->dialogue = (struct beo_dialogue){.reply_limit = copy->reply_limit, .on_end = on_end};
+    receiver->dialogue = (struct beo_dialogue){.sudo = copy->job->sudo,
+                                               .deadline_s = copy->job->deadline_s,
+                                               .reply_limit = copy->reply_limit,
+                                               .on_end = on_end};
     beo_copy_set_state(receiver, BEO_RECEIVER_WORKING);
-    beo_dialogue_start(&receiver->dialogue, receiver->target->session, copy->job->sudo, enter);
+    beo_dialogue_start(&receiver->dialogue, receiver->target->session, enter);
 }
 
 void beo_receiver_tick(struct beo_receiver *receiver, double elapsed_s)

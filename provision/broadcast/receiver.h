@@ -66,6 +66,7 @@ struct beo_receiver {
     const struct beo_summing *awaited; /* before it takes the step resume */
     beo_dialogue_step *resume;
 
+    char address[46]; /* numeric, for other relays */
     struct beo_hop *hop;
     const struct beo_parcel *relayed;
     const struct beo_parcel *direct;

@@ -66,6 +66,16 @@ land() {
     must mv -f "$@" "$folder"
 }
 
+# The address at which SSH reached this node. sudo drops the variable, but its ancestors have it.
+own_address() {
+    process=$$
+    while [ -z "$SSH_CONNECTION" ] && [ "${process:-0}" -gt 1 ]; do
+        SSH_CONNECTION=$(tr '\0' '\n' <"/proc/$process/environ" | sed -n 's/^SSH_CONNECTION=//p')
+        process=$(sed -n 's/^PPid:[^0-9]*//p' "/proc/$process/status")
+    done 2>/dev/null
+    echo "${SSH_CONNECTION#* * }"
+}
+
 # Prints the architecture if the agent will not do.
 try_agent() { [ "$("$agent" relay --protocol 2>/dev/null </dev/null)" = "$protocol" ] || uname -m; }
 

@@ -22,22 +22,22 @@ send() (
     whole=$1$2
     cd "$1" 2>/dev/null || absent "$whole"
     set -- "./$2"
+    # A link that is asked for by name stands for what it points to.
+    [ -L "$1" ] && [ -d "$1" ] && exec tar -cf - "$1/."
+    [ -L "$1" ] && [ -f "$1" ] && exec tar -chf - "$1"
     IFS=
     # shellcheck disable=SC2086
     exists "$1" || set -- $1
+    # Some shells let .* match . and .. too.
+    case $whole in */.[*?[]*)
+        for path; do
+            shift
+            case $path/ in ./*/./* | ././* | */../*) ;; *) set -- "$@" "$path" ;; esac
+        done
+        ;;
+    esac
     exists "$1" || absent "$whole"
-    # A link that is asked for by name stands for what it points to.
-    for path; do
-        shift
-        if [ -L "$path" ] && [ -d "$path" ]; then
-            set -- "$@" "$path/."
-        elif [ -L "$path" ] && [ -f "$path" ]; then
-            tar -chf - "$path" || exit
-        else
-            set -- "$@" "$path"
-        fi
-    done
-    [ $# = 0 ] || exec tar -cf - "$@"
+    exec tar -cf - "$@"
 )
 
 missing=$1 status=0

@@ -4,6 +4,7 @@
 
 lab_up 4 --tools nodes --packages n4=busybox
 lab account nodes admin --sudo-nopasswd
+lab account n1,n2 asks --sudo --password secret
 ALL='n[1-4]'
 
 beo() { on head beo "$@"; }
@@ -34,7 +35,8 @@ on head 'mkdir -p /src/tree/{empty,sub/deep,locked} && cd /src/tree
     touch -d 2001-02-03 plain sub empty locked .
     head -c 12M /dev/urandom >/src/large; echo one >/src/small'
 
-# n4 stands for a small system: BusyBox is its shell and its tools.
+# n3's shell is bash, as on the Red Hat family. n4 has BusyBox for its shell and its tools.
+on n3 ln -sf bash /bin/sh
 on n4 'for tool in $(busybox --list | grep -Ex "sh|tar|head|stat|cksum|sha256sum|readlink|mkdir|mv|rm|ln|chmod|chown|touch|sleep"); do
         ln -s /bin/busybox /usr/local/bin/$tool
     done'
@@ -44,6 +46,7 @@ test_a_tree_keeps_names_modes_times_and_links() {
     assert_status 0
     assert_out_matches '^n\[1-4\]: copied '
     assert_same_tree n1 /opt/tree
+    assert_same_tree n3 /opt/tree
     assert_same_tree n4 /opt/tree
     assert_no_leftovers n1 /opt
 }
@@ -102,6 +105,12 @@ test_sudo_for_copy_and_fetch() {
     assert_err 'beo: n1: /root/secret: Permission denied; try --sudo'
     beo fetch -l admin --sudo -w n1 /root/secret /got/sudo
     assert_same_file /src/large /got/sudo/n1/secret/large head
+}
+
+test_sudo_with_a_password() {
+    on head 'echo secret | beo copy -l asks --ask-pass --sudo -w n1,n2 /src/large /root/asked/'
+    on head 'echo secret | beo fetch -l asks --ask-pass --sudo -w n2 /root/asked/large /got/asked'
+    assert_same_file /src/large /got/asked/n2/large head
 }
 
 test_an_ordinary_account_updates_read_only_folders() {
@@ -166,6 +175,33 @@ test_a_full_disk_leaves_the_old_file() {
     assert_same_file /src/large /full/large n1 n3 n4
 }
 
+test_files_go_straight_to_the_disk_that_will_hold_them() {
+    on head 'mkdir -p /src/outer/inner && ln /src/large /src/outer/inner/'
+    on n1 mkdir -p /tight/outer/inner
+    lab disk n1 /tight 4M
+    lab disk n1 /tight/outer/inner 20M
+    beo copy -w n1 /src/outer /tight/
+    assert_eq "$(on n1 'cksum </tight/outer/inner/large')" "$(on head 'cksum </src/large')"
+}
+
+test_a_jump_host_is_crossed_once() {
+    local before
+    for node in n2 n3 n4; do
+        printf 'Host %s\n ProxyJump n1\n HostName %s\n' "$node" "$(lab address "$node")"
+    done | on head 'cat >/src/jump'
+    before=$(sent_by head)
+    beo copy -F /src/jump -l admin --sudo -w 'n[2-4]' /src/large /jump/
+    assert test $(($(sent_by head) - before)) -lt $((24 << 20))
+    assert_same_file /src/large /jump/large n2 n3 n4
+}
+
+test_fanout_and_deadline() {
+    wrap n1 tar 'exec sleep 600'
+    run beo copy --json -f 1 -u 1 -w n1,n2,n3 /src/large /limits/
+    assert_err_has 'n1: command timeout'
+    assert_json '.nodes[0].ok == false and all(.nodes[]; .relayed | not)'
+}
+
 test_names_that_share_a_disk_do_not_collide() {
     on head 'printf "Host twin*\n HostName n1\n" >/src/twins'
     run beo copy --json -F /src/twins -w 'twin[1-6]' /src/tree /src/large /shared/
@@ -214,7 +250,7 @@ assert_routed_round_n2() {
 }
 
 test_a_node_that_stalls_is_named_and_routed_round() {
-    start_slow_copy /stall --stall-timeout 4
+    start_slow_copy /stall --stall-timeout 3
     lab freeze n2
     at_exit lab thaw n2
     finish_slow_copy
@@ -224,7 +260,7 @@ test_a_node_that_stalls_is_named_and_routed_round() {
 }
 
 test_a_node_that_dies_is_named_and_routed_round() {
-    start_slow_copy /death --stall-timeout 4
+    start_slow_copy /death --stall-timeout 3
     lab stop n2
     at_exit lab start n2
     finish_slow_copy
@@ -252,14 +288,23 @@ test_a_terminal_shows_a_bar_with_the_rate() {
 }
 
 test_fetch_keeps_each_node_apart() {
-    beo copy -w n1,n2 /src/tree /f/
-    for node in n1 n2; do on "$node" 'hostname | tee /f/a.log >/f/b.log; ln -s a.log /f/latest'; done
-    run beo fetch -w n1,n2 /f/tree '/f/*.log' /f/latest /got/all
+    beo copy -w n1,n4 /src/tree /f/
+    for node in n1 n4; do on "$node" 'hostname | tee /f/a.log >/f/b.log; ln -s a.log /f/latest'; done
+    run beo fetch -w n1,n4 /f/tree '/f/*.log' /f/latest /got/all
     assert_status 0
-    assert_out_has 'n[1-2]: fetched'
-    assert_eq "$(on head 'cd /got/all; cat n1/a.log n2/b.log n2/latest')" $'n1\nn2\nn2'
-    on head chmod u+s /got/all/n2/tree/sub/deep/tool
-    assert_same_tree head /got/all/n2/tree
+    assert_out_has 'n[1,4]: fetched'
+    assert_eq "$(on head 'cd /got/all; cat n1/a.log n4/b.log n4/latest')" $'n1\nn4\nn4'
+    on head chmod u+s /got/all/n4/tree/sub/deep/tool
+    assert_same_tree head /got/all/n4/tree
+}
+
+test_fetch_takes_hidden_files_and_growing_logs() {
+    on n1 'mkdir -p /g/in; echo a >/g/in/.rc; echo b >/g/above; truncate -s 20M /g/log'
+    beo fetch -w n1 '/g/in/.*' /got/hidden
+    assert_eq "$(on head ls -A /got/hidden/n1)" .rc
+    wrap n1 tar 'exec /usr/bin/tar --checkpoint=999 --checkpoint-action="exec=echo >>/g/log" "$@"'
+    beo fetch -w n1 /g/log /got/log
+    assert_eq "$(on head stat -c %s /got/log/n1/log)" $((20 << 20))
 }
 
 test_fetch_names_the_nodes_that_lack_a_file() {

@@ -7,6 +7,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -184,6 +185,30 @@ static void a_parcel_is_a_sound_archive(void)
     beo_manifest_free(&manifest);
 }
 
+static void a_file_past_eight_gigabytes_keeps_its_size_and_offsets(void)
+{
+    const off_t size = (off_t)9 << 30;
+    struct beo_manifest manifest = {0};
+    int fd = creat("huge", 0600);
+    CU_ASSERT_FATAL(pwrite(fd, "end", 3, size - 3) == 3);
+    close(fd);
+    list(&manifest, "huge", NULL);
+    struct beo_parcels *parcels = beo_parcels_create(&manifest);
+    const struct beo_parcel *parcel =
+        beo_parcels_get(parcels, &(struct beo_layout){NULL, "S"}, (beo_place[]){1});
+    ASSERT_TEXT(beo_parcel_read(parcel, 512 + (uint64_t)size - 3, NULL), "end");
+
+    struct archive *reader = archive_read_new();
+    struct archive_entry *item;
+    archive_read_support_format_tar(reader);
+    archive_read_open_memory(reader, beo_parcel_read(parcel, 0, NULL), BEO_PARCEL_BLOCK);
+    CU_ASSERT(archive_read_next_header(reader, &item) == ARCHIVE_OK &&
+              archive_entry_size(item) == size);
+    archive_read_free(reader);
+    beo_parcels_destroy(parcels);
+    beo_manifest_free(&manifest);
+}
+
 static void a_file_waits_in_the_innermost_folder_that_exists(void)
 {
     struct beo_manifest manifest = {0};
@@ -211,6 +236,7 @@ const struct unit_test unit_tests[] = {
     UNIT_TEST(bad_sources_are_named),
     UNIT_TEST(a_source_that_changes_is_refused),
     UNIT_TEST(a_parcel_is_a_sound_archive),
+    UNIT_TEST(a_file_past_eight_gigabytes_keeps_its_size_and_offsets),
     UNIT_TEST(a_file_waits_in_the_innermost_folder_that_exists),
     {0},
 };
