@@ -83,8 +83,7 @@ static size_t make_header(const struct parcel *parcel, const struct member *memb
     archive_write_open_memory(writer, header, (size_t)HEADER_MAX, &length);
     archive_write_header(writer, item);
     size_t result = length;
-    archive_write_fail(writer);
-    archive_write_free(writer);
+    archive_write_free(writer); /* pads with zeros in place of the content, until header is full */
     archive_entry_free(item);
     beo_buffer_free(&name);
     return result;

@@ -142,6 +142,17 @@ test_nodes_with_different_needs_share_a_chain() {
     assert_same_file /src/small /mixed/small n1 n2 n3 n4
 }
 
+test_an_installed_agent_relays_what_is_too_small_to_borrow_one_for() {
+    on head 'head -c 1M /src/large >/src/medium; mkdir -p /var/lib/beo/default
+        beo copy -w "n[1-3]" /opt/beo/libexec/beo/beo-agent-$(dpkg --print-architecture) /opt/home/beo-agent
+        printf "n%s\n" 1 2 3 | jq -Rn "{version: 1, nodes: [inputs | {name: ., host: ., home: \"/opt/home\"}]}" \
+            >/var/lib/beo/default/inventory.json'
+    at_exit on head rm -r /var/lib/beo/default
+    run beo copy --json -w "$ALL" /src/medium /medium/
+    assert_json '[.nodes[].relayed] == [true, true, true, false]'
+    assert_same_file /src/medium /medium/medium n1 n2 n3 n4
+}
+
 # wrap NODE TOOL SCRIPT - puts a script in the way of a tool, until the case ends.
 wrap() {
     printf '#!/bin/sh\n%s\n' "$3" | on "$1" "cat >/usr/local/bin/$2; chmod +x /usr/local/bin/$2"
