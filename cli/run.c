@@ -1,6 +1,7 @@
 #include "provision/run/run.h"
 #include "cli/offers.h"
 #include "cli/progress.h"
+#include "cli/run_detach.h"
 #include "cli/run_input.h"
 #include "cli/usage_line.h"
 #include "cli/wish.h"
@@ -23,6 +24,7 @@ static const struct beo_option options[] = {
     {"timeout", 0, "TIME", "stop the job after this long"},
     {"patience", 0, "TIME", "stop it when a node has been silent this long (15s)"},
     {"stage", 0, "DIR", "where on the nodes the job's files go (" DEFAULT_STAGE ")"},
+    {"detach", 0, NULL, "make it a job for beo jobs, and print its id"},
     {"quiet", 'q', NULL, "leave out the last line, of time and use"},
     {0},
 };
@@ -189,11 +191,7 @@ static int give_up(const struct job *job, int status, const struct beo_error *er
 static int get_ready(struct job *job)
 {
     struct beo_error err;
-    int status = place(job);
-    if (status != BEO_EXIT_OK)
-        return status;
-    if (beo_mpirun_prepare(job->run, &err) < 0)
-        return give_up(job, BEO_EXIT_USAGE, &err);
+    int status = BEO_EXIT_OK;
     while (beo_mpirun_claim(job->run, &job->placement, job->sessions) > 0) {
         if (beo_mpirun_interrupted(job->run))
             return give_up(job, BEO_EXIT_FAILED, &err);
@@ -224,6 +222,18 @@ static int launch(struct job *job)
     return status;
 }
 
+/* The job prepares itself again. Doing so here first shows a mistake now, and not in its log. */
+static int detach(struct job *job)
+{
+    struct beo_names nodes = {0};
+    beo_say_left_out(&job->placement);
+    beo_names_extend(&nodes, &job->offers.names);
+    beo_names_intersect(&nodes, &job->placement.file.names);
+    int status = beo_run_detach(job->cli, &nodes);
+    beo_names_free(&nodes);
+    return status;
+}
+
 static int run_job(struct job *job)
 {
     struct beo_error err;
@@ -235,6 +245,12 @@ static int run_job(struct job *job)
     if (status != BEO_EXIT_OK)
         return status;
     job->run = beo_mpirun_create(uv_default_loop(), &job->request);
+    if ((status = place(job)) != BEO_EXIT_OK)
+        return status;
+    if (beo_mpirun_prepare(job->run, &err) < 0)
+        return give_up(job, BEO_EXIT_USAGE, &err);
+    if (beo_cli_flag(job->cli, "detach"))
+        return detach(job);
     status = get_ready(job);
     return status == BEO_EXIT_OK ? launch(job) : status;
 }
