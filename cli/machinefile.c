@@ -87,14 +87,16 @@ static int deliver(const struct beo_cli *cli, const struct beo_wish *wish,
         beo_cli_print_json(report_json(wish, placement, dialect, text));
     else
         beo_say_hops(wish, placement);
+    if (dialect->max_visits && beo_hostfile_is_cycle(&placement->file) &&
+        placement->file.hosts[0].slots > dialect->max_visits)
+        beo_cli_say(0, "the launcher will go round this list; give it -n %zu", placement->ranks);
     if (placement->file.order && dialect->order_advice)
         beo_cli_say(0, "for ranks to follow this order, %s", dialect->order_advice);
     free(text);
     return BEO_EXIT_OK;
 }
 
-static int write_machinefile(struct beo_cli *cli, const struct beo_wish *wish,
-                             struct beo_offers *offers)
+static int write_machinefile(struct beo_cli *cli, struct beo_wish *wish, struct beo_offers *offers)
 {
     struct beo_error err;
     if (beo_offers_load(offers, cli, &err) < 0)
@@ -108,6 +110,7 @@ static int write_machinefile(struct beo_cli *cli, const struct beo_wish *wish,
     const struct beo_dialect *dialect = beo_dialect_find(format, &err);
     if (!dialect)
         return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    wish->grid.max_visits = dialect->max_visits;
     int status = beo_offers_update(offers, wish);
     if (status != BEO_EXIT_OK)
         return status;

@@ -249,6 +249,12 @@ static int run_job(struct job *job)
         return status;
     if (beo_mpirun_prepare(job->run, &err) < 0)
         return give_up(job, BEO_EXIT_USAGE, &err);
+    const struct beo_dialect *dialect = beo_dialect_find(beo_mpirun_stack(job->run)->kind, &err);
+    if (!dialect)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    job->wish.grid.max_visits = dialect->max_visits;
+    if (dialect->max_visits && job->placement.file.order && (status = place(job)) != BEO_EXIT_OK)
+        return status;
     if (beo_cli_flag(job->cli, "detach"))
         return detach(job);
     status = get_ready(job);

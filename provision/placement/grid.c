@@ -56,6 +56,15 @@ uint32_t *beo_order_round_robin(const struct beo_seats *seats, size_t ranks)
     return order;
 }
 
+/* A tile's rows are separate runs of ranks, unless they span the grid. */
+static bool visits_allowed(const struct beo_grid *grid, const int tile[BEO_AXES])
+{
+    int visits = tile[2] < grid->size[2]   ? tile[0] * tile[1]
+                 : tile[1] < grid->size[1] ? tile[0]
+                                           : 1;
+    return !grid->max_visits || visits <= grid->max_visits;
+}
+
 int64_t beo_grid_tiling(const struct beo_grid *grid, const int box[BEO_AXES], int pairing[BEO_AXES])
 {
     static const int pairings[][BEO_AXES] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
@@ -64,13 +73,15 @@ int64_t beo_grid_tiling(const struct beo_grid *grid, const int box[BEO_AXES], in
     for (size_t i = 0; i < BEO_COUNT(pairings); i++) {
         int64_t parted = 0;
         bool divides = true;
+        int tile[BEO_AXES] = {0};
         for (int axis = 0; axis < BEO_AXES; axis++) {
             int side = grid->size[pairings[i][axis]];
             int cuts = box[axis] - 1 + (grid->periodic && box[axis] > 1 && side > 2);
             divides = divides && side % box[axis] == 0;
+            tile[pairings[i][axis]] = side / box[axis];
             parted += (int64_t)beo_grid_ranks(grid) / side * cuts;
         }
-        if (divides && (fewest < 0 || parted < fewest)) {
+        if (divides && visits_allowed(grid, tile) && (fewest < 0 || parted < fewest)) {
             fewest = parted;
             memcpy(pairing, pairings[i], sizeof pairings[i]);
         }
@@ -124,7 +135,7 @@ static bool best_tiling(const struct beo_grid *grid, int count, struct beo_grid 
     int64_t fewest = -1;
     for (int a = 1; a <= count; a++)
         for (int b = 1; count % a == 0 && b <= count / a; b++) {
-            struct beo_grid box = {{a, b, count / a / b}, grid->periodic};
+            struct beo_grid box = {.size = {a, b, count / a / b}};
             int pairing[BEO_AXES];
             int64_t parted = count / a % b ? -1 : beo_grid_tiling(grid, box.size, pairing);
             if (parted >= 0 && (fewest < 0 || parted < fewest)) {

@@ -7,16 +7,17 @@
 
 /* MPICH1 gets a line per rank because it caps "name:4" at MPI_MAX_CLUSTER_SIZE, 1 by default. */
 const struct beo_dialect beo_dialects[] = {
-    {"openmpi", BEO_LINE_PER_HOST, " slots=", "give mpirun --map-by seq --bind-to none"},
-    {"rankfile", BEO_LINE_PINNED_RANK, NULL, NULL},
-    {"mpich", BEO_LINE_PER_RUN, ":", NULL},
-    {"intel", BEO_LINE_PER_RUN, ":", NULL},
-    {"mvapich", BEO_LINE_PER_RUN, ":", NULL},
-    {"lam", BEO_LINE_PER_HOST, " cpu=", "use an application schema: a boot schema holds no order"},
-    {"mpich1", BEO_LINE_PER_RANK, NULL, NULL},
-    {"slurm", BEO_LINE_PER_RANK, NULL, "give srun -m arbitrary"},
-    {"pbs", BEO_LINE_PER_RANK, NULL, NULL},
-    {"plain", BEO_LINE_NAME_ONCE, NULL, "choose another format: this one names each node once"},
+    {"openmpi", BEO_LINE_PER_HOST, " slots=", "give mpirun --map-by seq --bind-to none", 0},
+    {"rankfile", BEO_LINE_PINNED_RANK, NULL, NULL, 0},
+    {"mpich", BEO_LINE_PER_RUN, ":", NULL, 8},
+    {"intel", BEO_LINE_PER_RUN, ":", NULL, 0},
+    {"mvapich", BEO_LINE_PER_RUN, ":", NULL, 8},
+    {"lam", BEO_LINE_PER_HOST, " cpu=", "use an application schema: a boot schema holds no order",
+     0},
+    {"mpich1", BEO_LINE_PER_RANK, NULL, NULL, 0},
+    {"slurm", BEO_LINE_PER_RANK, NULL, "give srun -m arbitrary", 0},
+    {"pbs", BEO_LINE_PER_RANK, NULL, NULL, 0},
+    {"plain", BEO_LINE_NAME_ONCE, NULL, "choose another format: this one names each node once", 0},
     {0},
 };
 
@@ -49,6 +50,15 @@ size_t beo_hostfile_slots(const struct beo_hostfile *file)
     for (size_t i = 0; i < file->names.count; i++)
         slots += (size_t)file->hosts[i].slots;
     return slots;
+}
+
+bool beo_hostfile_is_cycle(const struct beo_hostfile *file)
+{
+    size_t ranks = beo_hostfile_slots(file);
+    for (size_t rank = 0; file->order && rank < ranks; rank++)
+        if (file->order[rank] != rank % file->names.count)
+            return false;
+    return file->order != NULL;
 }
 
 void beo_hostfile_free(struct beo_hostfile *file)
@@ -132,11 +142,13 @@ char *beo_hostfile_write(const struct beo_hostfile *file, const char *dialect,
 
     struct writer writer = {.file = file, .separator = row->separator, .form = row->form};
     writer.placed = beo_alloc(file->names.count, sizeof *writer.placed);
-    if (file->order && row->form != BEO_LINE_NAME_ONCE)
+    bool wraps =
+        row->max_visits && file->hosts[0].slots > row->max_visits && beo_hostfile_is_cycle(file);
+    if (file->order && row->form != BEO_LINE_NAME_ONCE && !wraps)
         write_in_order(&writer);
     else
         for (size_t i = 0; i < file->names.count; i++)
-            write_run(&writer, i, file->hosts[i].slots);
+            write_run(&writer, i, wraps ? 1 : file->hosts[i].slots);
     free(writer.placed);
     return beo_buffer_take(&writer.out);
 }

@@ -27,6 +27,8 @@ struct beo_hostfile {
 /* Adds slots to the host, which goes at the end if it is new. The result lasts until the next. */
 struct beo_host *beo_hostfile_add(struct beo_hostfile *file, const char *name, int slots);
 size_t beo_hostfile_slots(const struct beo_hostfile *file);
+/* Whether the order deals one rank to each host, round after round. */
+bool beo_hostfile_is_cycle(const struct beo_hostfile *file);
 /* Leaves the list empty and usable. */
 void beo_hostfile_free(struct beo_hostfile *file);
 
@@ -44,6 +46,9 @@ struct beo_dialect {
     const char *separator;
     /* What the user must do for an order other than host after host to hold, or NULL. */
     const char *order_advice;
+    /* Hydra logs in once for each line, and stalls when a host has more than so many. 0: no limit.
+     * It also starts the list again when it runs out, so a longer cycle is written only once. */
+    int max_visits;
 };
 
 /* Ends with a zeroed row. */

@@ -66,6 +66,17 @@ static bool needs_every_seat(const struct job *job, const struct beo_seats *seat
     return job->wish->weighted || job->ranks > beo_seats_slots(seats);
 }
 
+static bool visits_too_often(const struct job *job, size_t seat_count, const uint32_t *order)
+{
+    int most = job->wish->grid.max_visits;
+    int *visits = beo_alloc(seat_count, sizeof *visits);
+    bool exceeded = false;
+    for (int64_t rank = 0; most && !exceeded && rank < job->ranks; rank++)
+        exceeded = (!rank || order[rank] != order[rank - 1]) && ++visits[order[rank]] > most;
+    free(visits);
+    return exceeded;
+}
+
 /* Takes over order, which may be NULL, and keeps it if it is the best so far. */
 static void consider(struct job *job, const struct beo_seats *seats, uint32_t *order)
 {
@@ -74,7 +85,7 @@ static void consider(struct job *job, const struct beo_seats *seats, uint32_t *o
         hops = beo_grid_hops(&job->wish->grid, &job->network, seats, order);
     bool better = !job->order || hops.mean < job->hops.mean ||
                   (hops.mean == job->hops.mean && hops.worst < job->hops.worst);
-    if (!order || !better) {
+    if (!order || !better || (job->order && visits_too_often(job, seats->count, order))) {
         free(order);
         return;
     }

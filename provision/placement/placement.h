@@ -43,6 +43,7 @@ enum beo_slot_unit {
 struct beo_grid {
     int size[BEO_GRID_DIMS]; /* all 0 for no grid; otherwise an unused axis is 1 */
     bool periodic;
+    int max_visits; /* how many separate runs of ranks a node may get; 0 for any number */
 };
 
 /* A zeroed struct asks for every core. */

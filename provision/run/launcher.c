@@ -141,13 +141,17 @@ static void plan_openmpi_program(struct planner *planner, const char *libraries)
     }
 }
 
+/* Each line gets a helper of its own, which pins from core 0 again. A cycle needs only one line a
+ * host, since Hydra goes round the list. */
 static void plan_hydra(struct planner *planner)
 {
-    planner->plan->hosts = beo_hostfile_write(&planner->wish->placement->file, "mpich", NULL);
+    const struct beo_hostfile *file = &planner->wish->placement->file;
+    bool is_cycle = beo_hostfile_is_cycle(file);
+    planner->plan->hosts = beo_hostfile_write(file, is_cycle ? "plain" : "mpich", NULL);
     planner->plan->ranks = beo_strdup("");
     add_words(&planner->plan->argv, "-f " BEO_LAUNCH_HOSTS);
     char *binding = beo_format("-bind-to core:%d", planner->width);
-    if (planner->width)
+    if (planner->width && (is_cycle || !file->order))
         add_default(planner, "bind-to", binding);
     free(binding);
 }

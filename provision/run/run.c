@@ -93,6 +93,11 @@ bool beo_mpirun_interrupted(const struct beo_mpirun *run)
     return run->interrupted;
 }
 
+const struct beo_stack *beo_mpirun_stack(const struct beo_mpirun *run)
+{
+    return run->stack;
+}
+
 void beo_mpirun_note(const struct beo_mpirun *run, const char *format, ...)
 {
     va_list args;

@@ -57,6 +57,7 @@ void beo_mpirun_destroy(struct beo_mpirun *run);
 bool beo_mpirun_interrupted(const struct beo_mpirun *run);
 
 int beo_mpirun_prepare(struct beo_mpirun *run, struct beo_error *err);
+const struct beo_stack *beo_mpirun_stack(const struct beo_mpirun *run);
 /* sessions[i] goes to host i of the placement, as the job user. Returns how many nodes cannot take
  * part, after an on_unfit for each; if there are any, all are released and it may be called again
  * with others. The placement must last until the release. */

@@ -122,6 +122,10 @@ static void keeps_the_order_of_ranks(void)
     struct beo_wish dealt = {.ranks = 5, .round_robin = true};
     ASSERT_CONTAINS(PLAN(.wish = dealt), "--map-by seq --bind-to none");
     ASSERT_CONTAINS(PLAN(.wish = dealt), "| a\nb\na\nb\na\n");
+    ASSERT_CONTAINS(PLAN(.wish.round_robin = true, .stack = 2),
+                    "core:1 -wdir /w -n 8 /p | ID=1 | a\nb\n");
+    ASSERT_CONTAINS(PLAN(.wish.grid.size = {2, 4, 1}, .stack = 2),
+                    "hosts -wdir /w -n 8 /p | ID=1 | a:2\nb:2\na:2\nb:2\n");
     inventory.launch_host = "b";
     ASSERT_CONTAINS(PLAN(.wish.ranks = 5), "| a\na\na\na\nb\n");
     inventory.launch_host = NULL;

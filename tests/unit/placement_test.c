@@ -255,6 +255,17 @@ static void beats_the_plain_order_where_no_tiling_fits(void)
     CU_ASSERT(placed.hops.worst < placed.plain_hops.worst);
 }
 
+static void returns_to_a_node_no_more_often_than_the_launcher_bears(void)
+{
+    make_site(8, 64);
+    ASSERT_CONTAINS(PLACE(.grid = {.size = {8, 8, 8}}), "n1:4 n2:4 n1:4 ");
+    ASSERT_CONTAINS(PLACE(.grid = {.size = {8, 8, 8}, .max_visits = 8}),
+                    "n1:16 n2:16 n5:16 n6:16 n1:16 ");
+    CU_ASSERT(placed.hops.mean < placed.plain_hops.mean);
+    make_site(2, 9);
+    ASSERT_TEXT(PLACE(.round_robin = true), "n1:1 n2:1");
+}
+
 static void random_site(void)
 {
     static const char *const shapes[] = {"tree", "full", "mesh", "torus", "hypercube"};
@@ -331,6 +342,7 @@ const struct unit_test unit_tests[] = {
     UNIT_TEST(keeps_neighbours_close),
     UNIT_TEST(finds_a_box_clear_of_down_and_busy_nodes),
     UNIT_TEST(beats_the_plain_order_where_no_tiling_fits),
+    UNIT_TEST(returns_to_a_node_no_more_often_than_the_launcher_bears),
     UNIT_TEST(every_rank_gets_a_slot_on_a_node_that_is_up),
     UNIT_TEST(reads_grids),
     {0},
