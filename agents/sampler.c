@@ -23,10 +23,10 @@ struct plan {
 
 /* These may wait for a driver, a device or a file system, so workers run them. */
 static const struct plan slow[] = {
-    {&beo_collector_topology, 10000},    {&beo_collector_pressure, 10000},
+    {&beo_collector_topology, 30000},    {&beo_collector_pressure, 10000},
     {&beo_collector_oom, 10000},         {&beo_collector_disks, 10000},
     {&beo_collector_users, 10000},       {&beo_collector_power, 10000},
-    {&beo_collector_links, 10000},       {&beo_collector_rdma, EACH_TICK},
+    {&beo_collector_links, 30000},       {&beo_collector_rdma, EACH_TICK},
     {&beo_collector_custom, 10000},      {&beo_collector_space, 10000},
     {&beo_collector_temperature, 10000},
 };

@@ -9,6 +9,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -57,6 +58,15 @@ bool beo_source_exists(int root, const char *path, ...)
 {
     FORMAT_PATH(name, path);
     return faccessat(root, name, F_OK, 0) == 0;
+}
+
+uint64_t beo_source_stamp(int root, const char *path)
+{
+    struct stat status;
+    if (fstatat(root, path, &status, 0) < 0)
+        return BEO_UNKNOWN;
+    return (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec +
+           (uint64_t)status.st_size;
 }
 
 char *beo_source_read(int root, struct beo_buffer *text, const char *path, ...)

@@ -15,6 +15,8 @@ struct beo_word {
 struct beo_word beo_source_word(int root, const char *path, ...) BEO_PRINTF(2, 3);
 uint64_t beo_source_number(int root, const char *path, ...) BEO_PRINTF(2, 3);
 bool beo_source_exists(int root, const char *path, ...) BEO_PRINTF(2, 3);
+/* Changes when the file is written or, for a folder, when an entry comes or goes. */
+uint64_t beo_source_stamp(int root, const char *path);
 /* The whole file, which replaces the content of text. */
 char *beo_source_read(int root, struct beo_buffer *text, const char *path, ...) BEO_PRINTF(3, 4);
 /* A folder's entries that start with prefix, but not with a dot, with numbers in natural order.

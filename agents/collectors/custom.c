@@ -27,6 +27,7 @@ struct custom {
     double values[BEO_CUSTOM_MAX];
     uint64_t seen_ms[BEO_CUSTOM_MAX];
     bool given[BEO_CUSTOM_MAX]; /* in this reading */
+    uint64_t empty_stamp;       /* of the folder, when it last had no files */
 };
 
 static void BEO_PRINTF(2, 3) complain(struct beo_reading *reading, const char *format, ...)
@@ -92,6 +93,13 @@ static bool is_draft(const char *name)
     return false;
 }
 
+/* A note has no room for the whole path. */
+static const char *cause_in(const struct beo_error *err, const char *path)
+{
+    const char *at = strstr(err->text, path);
+    return at ? at + strlen(path) : ": cannot be read";
+}
+
 static char *load_file(const char *name, struct beo_reading *reading)
 {
     struct beo_error err;
@@ -103,9 +111,7 @@ static char *load_file(const char *name, struct beo_reading *reading)
     else if (time(NULL) - status.st_mtime > FRESH_SECONDS)
         complain(reading, "%s: not written for 10 minutes, so its values are stale", name);
     else if (!(text = beo_file_read_text(path, FILE_BYTES_MAX, &err)))
-        complain(reading, "%s",
-                 strstr(err.text, path) ? strstr(err.text, path) + strlen(path) - strlen(name)
-                                        : err.text);
+        complain(reading, "%s%s", name, cause_in(&err, path));
     free(path);
     return text;
 }
@@ -125,14 +131,16 @@ static void take_file(struct custom *custom, const char *name, struct beo_readin
     free(text);
 }
 
-static void read_custom(void *state, struct beo_reading *reading)
+static void take_folder(struct custom *custom, struct beo_reading *reading)
 {
-    struct custom *custom = state;
     const char *folder = reading->custom_folder;
+    uint64_t stamp = beo_source_stamp(AT_FDCWD, folder);
+    if (stamp == custom->empty_stamp)
+        return;
     struct beo_list files = {0};
-    if (folder && access(folder, R_OK | X_OK) == 0)
+    if (access(folder, R_OK | X_OK) == 0)
         files = beo_source_list(AT_FDCWD, "", "%s", folder);
-    else if (folder && errno != ENOENT)
+    else if (errno != ENOENT)
         complain(reading, "%s: %s", folder, strerror(errno));
     memset(custom->given, 0, sizeof custom->given);
     for (size_t i = 0; i < files.count && i < FILES_MAX; i++)
@@ -140,8 +148,15 @@ static void read_custom(void *state, struct beo_reading *reading)
             take_file(custom, files.items[i], reading);
     if (files.count > FILES_MAX)
         complain(reading, "more than %d files", FILES_MAX);
+    custom->empty_stamp = files.count == 0 && !reading->note[0] ? stamp : 0;
     beo_list_free(&files);
+}
 
+static void read_custom(void *state, struct beo_reading *reading)
+{
+    struct custom *custom = state;
+    if (reading->custom_folder)
+        take_folder(custom, reading);
     reading->names = &custom->names;
     for (int slot = 0; slot < BEO_CUSTOM_MAX; slot++) {
         if (!custom->names.slots[slot][0] || reading->now_ms - custom->seen_ms[slot] > GRACE_MS)

@@ -8,9 +8,18 @@
 #include <string.h>
 #include <utmp.h>
 
+#define UTMP "run/utmp"
 #define SESSIONS "run/systemd/sessions"
-#define NARROW_RECORD_BYTES 384 /* as 32-bit programs write them; the fields used here lie alike \
-                                 */
+#define NARROW_RECORD_BYTES                                              \
+    384 /* as 32-bit programs write them; the fields used here lie alike \
+         */
+
+struct users {
+    uint64_t survey_ms;
+    uint64_t utmp; /* the stamps that the count was made for */
+    uint64_t sessions;
+    uint64_t count;
+};
 
 static void add_user(struct beo_list *users, const char *name, size_t length)
 {
@@ -22,7 +31,7 @@ static void add_user(struct beo_list *users, const char *name, size_t length)
 
 static bool add_from_utmp(struct beo_list *users, struct beo_reading *reading)
 {
-    const char *records = beo_source_read(reading->root, reading->text, "run/utmp");
+    const char *records = beo_source_read(reading->root, reading->text, UTMP);
     size_t length = records ? reading->text->length : 0;
     size_t size = length % sizeof(struct utmp) == 0 ? sizeof(struct utmp) : NARROW_RECORD_BYTES;
     for (size_t at = 0; at + size <= length; at += size) {
@@ -55,16 +64,21 @@ static void add_from_logind(struct beo_list *users, struct beo_reading *reading)
 
 static void read_users(void *state, struct beo_reading *reading)
 {
-    (void)state;
-    struct beo_list users = {0};
-    bool known = add_from_utmp(&users, reading);
-    if (beo_source_exists(reading->root, SESSIONS)) {
-        add_from_logind(&users, reading);
-        known = true;
+    struct users *last = state;
+    uint64_t utmp = beo_source_stamp(reading->root, UTMP);
+    uint64_t sessions = beo_source_stamp(reading->root, SESSIONS);
+    if (utmp == BEO_UNKNOWN && sessions == BEO_UNKNOWN)
+        return;
+    if (beo_period_due(&last->survey_ms, reading->now_ms, BEO_SURVEY_MS) || utmp != last->utmp ||
+        sessions != last->sessions) {
+        struct beo_list names = {0};
+        bool known = add_from_utmp(&names, reading) || sessions != BEO_UNKNOWN;
+        add_from_logind(&names, reading);
+        *last = (struct users){last->survey_ms, utmp, sessions, known ? names.count : BEO_UNKNOWN};
+        beo_list_free(&names);
     }
-    if (known)
-        reading->sample->raw[BEO_RAW_USERS] = users.count;
-    beo_list_free(&users);
+    reading->sample->raw[BEO_RAW_USERS] = last->count;
 }
 
-const struct beo_collector beo_collector_users = {"users", 1, .read = read_users};
+const struct beo_collector beo_collector_users = {"users", sizeof(struct users),
+                                                  .read = read_users};
