@@ -31,13 +31,24 @@ static char *find_program(const char *name)
     return NULL;
 }
 
-char *beo_agent_path(const char *arch, struct beo_error *err)
+static const struct architecture *find_architecture(const char *arch)
 {
-    const struct architecture *known = NULL;
     for (size_t i = 0; i < BEO_COUNT(architectures); i++)
         if (beo_text_starts(arch, architectures[i].machine))
-            known = &architectures[i];
-    const char *name = known ? known->name : arch;
+            return &architectures[i];
+    return NULL;
+}
+
+const char *beo_agent_arch(const char *arch)
+{
+    const struct architecture *known = find_architecture(arch);
+    return known ? known->name : arch;
+}
+
+char *beo_agent_path(const char *arch, struct beo_error *err)
+{
+    const struct architecture *known = find_architecture(arch);
+    const char *name = beo_agent_arch(arch);
     bool native = strcmp(name, BEO_AGENT_ARCH) == 0;
     char *path = known || native ? find_program(name) : NULL;
     if (path)
