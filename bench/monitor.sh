@@ -61,7 +61,7 @@ ours=$(($(cpu_ns "$monitor") - ours)) theirs=$(($(cpu_ns "$receiver") - theirs))
 end "$sender"
 assert unbroken "n[1-$nodes]" "$began" $((began + 58))
 assert test "$(rrdtool last "$WORK/receiver/n$((nodes - 1))/m/gauge-v0.rrd")" -gt "$began"
-kill -9 "$receiver"
+{ kill -9 "$receiver" && wait "$receiver"; } 2>/dev/null || true # sparing it a last write of every file
 row "head CPU per stored value, $nodes nodes" µs "$(calculate "$ours / 1000 / 60 / $nodes / $values")" \
     collectd "$(calculate "$theirs / 1000 / 60 / $nodes / $peer_values")" 20
 

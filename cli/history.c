@@ -50,26 +50,26 @@ static void print_csv(const struct printer *printer, const char *node,
     free(text);
 }
 
-/* A node at a time, since a year of a large cluster does not fit in memory as one tree. */
 static void print_json(const struct printer *printer, const char *node,
                        const struct beo_history *one)
 {
-    json_t *points = json_array();
+    struct beo_buffer out = {0};
+    if (!printer->printed)
+        beo_buffer_printf(&out, "{\"step_s\": %lld, \"nodes\": [", (long long)one->step_s);
+    beo_buffer_puts(&out, printer->printed ? ",\n  {" : "\n  {");
+    beo_json_add_members(&out, json_pack("{ss}", "name", node));
+    beo_buffer_puts(&out, ", \"points\": [");
     for (size_t point = 0; point < one->point_count; point++) {
-        json_t *entry = json_pack("{sI}", "time", (json_int_t)time_of(printer, one, point));
+        beo_buffer_printf(&out, "%s\n    {\"time\": %lld", point ? "," : "",
+                          (long long)time_of(printer, one, point));
         for (size_t metric = 0; metric < one->metric_count; metric++)
-            json_object_set_new_nocheck(
-                entry, printer->query->metrics[metric],
-                beo_json_value(beo_history_series(one, 0, metric)[point], printer->exact[metric]));
-        json_array_append_new(points, entry);
+            beo_json_add_metric(&out, printer->query->metrics[metric],
+                                beo_history_series(one, 0, metric)[point], printer->exact[metric]);
+        beo_buffer_puts(&out, "}");
     }
-    if (printer->printed)
-        fputs(",\n", stdout);
-    else
-        printf("{\"step_s\":%lld,\"nodes\":[\n", (long long)one->step_s);
-    json_t *report = json_pack("{ssso}", "name", node, "points", points);
-    json_dumpf(report, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(report);
+    beo_buffer_puts(&out, "]}");
+    fwrite(out.data, 1, out.length, stdout);
+    beo_buffer_free(&out);
 }
 
 static bool print_node(void *context, const char *node, const struct beo_history *one)

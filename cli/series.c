@@ -26,6 +26,24 @@ json_t *beo_json_value(double value, bool exact)
     return whole ? json_integer((json_int_t)value) : json_real(value);
 }
 
+void beo_json_add_members(struct beo_buffer *out, json_t *object)
+{
+    char *text = json_dumps(object, JSON_EMBED | JSON_REAL_PRECISION(15));
+    beo_buffer_puts(out, text ? text : "");
+    free(text);
+    json_decref(object);
+}
+
+void beo_json_add_metric(struct beo_buffer *out, const char *metric, double value, bool exact)
+{
+    char *start = beo_buffer_reserve(out, strlen(metric) + sizeof ", \"\": " + BEO_NUMBER_MAX_TEXT);
+    char *number = stpcpy(stpcpy(stpcpy(start, ", \""), metric), "\": ");
+    char *end = beo_number_put(number, value, exact);
+    if (end == number)
+        end = stpcpy(end, "null");
+    beo_buffer_set_length(out, out->length + (size_t)(end - start));
+}
+
 static int parse_when(const struct beo_cli *cli, const char *flag, int64_t now, int64_t *time,
                       struct beo_error *err)
 {

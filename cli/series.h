@@ -31,4 +31,10 @@ void beo_series_request_free(struct beo_series_request *request);
 /* A value for a report: rounded as stored, whole if it can be, and null if unknown. */
 json_t *beo_json_value(double value, bool exact);
 
+/* Reports of a large cluster hold millions of values, too many to build as one tree of JSON, so
+ * they are written in pieces. This appends an object's members, with no braces, and releases it. */
+void beo_json_add_members(struct beo_buffer *out, json_t *object);
+/* Appends a comma and one more member. A metric's name needs no escaping. */
+void beo_json_add_metric(struct beo_buffer *out, const char *metric, double value, bool exact);
+
 #endif

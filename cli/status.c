@@ -80,33 +80,41 @@ static json_t *count_json(int count)
     return count ? json_integer(count) : json_null();
 }
 
-static json_t *node_json(const struct report *report, const struct beo_node_status *node,
-                         json_t *alerts)
+static void add_node_json(const struct report *report, const struct beo_node_status *node,
+                          json_t *alerts, struct beo_buffer *out)
 {
-    json_t *json =
-        json_pack("{ss ss so so so so so}", "name", node->name, "state",
-                  beo_state_name(node->state), "age_s", beo_json_value(node->age_s, false),
-                  "sockets", count_json(node->sockets), "cores", count_json(node->cores), "threads",
-                  count_json(node->threads), "numa_nodes", count_json(node->numa_nodes));
-    for (size_t id = 0; id < BEO_METRIC_COUNT; id++)
-        json_object_set_new_nocheck(json, beo_metrics[id].name,
-                                    beo_json_value(node->values[id], false));
-    json_object_set_new(json, "alerts", alerts ? alerts : json_array());
+    json_t *json = json_pack(
+        "{ss ss so so so so so so}", "name", node->name, "state", beo_state_name(node->state),
+        "age_s", beo_json_value(node->age_s, false), "sockets", count_json(node->sockets), "cores",
+        count_json(node->cores), "threads", count_json(node->threads), "numa_nodes",
+        count_json(node->numa_nodes), "alerts", alerts ? alerts : json_array());
     json_object_update_missing(json, json_object_get(report->own, node->name));
-    return json;
+    beo_buffer_puts(out, "\n  {");
+    beo_json_add_members(out, json);
+    for (size_t id = 0; id < BEO_METRIC_COUNT; id++)
+        beo_json_add_metric(out, beo_metrics[id].name, node->values[id], false);
+    beo_buffer_puts(out, "}");
 }
 
 static void print_json(const struct report *report)
 {
-    json_t **alerts = alerts_by_node(report);
-    json_t *nodes = json_array();
-    for (size_t i = 0; i < report->chosen.count; i++)
-        json_array_append_new(nodes, node_json(report, &report->nodes[i], alerts[i]));
-    free(alerts);
     const struct beo_snapshot *snapshot = &report->snapshot;
-    beo_cli_print_json(json_pack("{sI si ss? so}", "time", (json_int_t)snapshot->time, "interval_s",
-                                 snapshot->interval_s, "trouble",
-                                 *snapshot->trouble ? snapshot->trouble : NULL, "nodes", nodes));
+    struct beo_buffer out = {0};
+    beo_buffer_puts(&out, "{");
+    beo_json_add_members(&out, json_pack("{sI si ss?}", "time", (json_int_t)snapshot->time,
+                                         "interval_s", snapshot->interval_s, "trouble",
+                                         *snapshot->trouble ? snapshot->trouble : NULL));
+    beo_buffer_puts(&out, ", \"nodes\": [");
+    json_t **alerts = alerts_by_node(report);
+    for (size_t i = 0; i < report->chosen.count; i++) {
+        beo_buffer_puts(&out, i ? "," : "");
+        add_node_json(report, &report->nodes[i], alerts[i], &out);
+        fwrite(out.data, 1, out.length, stdout);
+        beo_buffer_set_length(&out, 0);
+    }
+    puts("\n]}");
+    free(alerts);
+    beo_buffer_free(&out);
 }
 
 static void add_note(struct beo_list *cells, const struct beo_node_status *node, json_t *alerts)

@@ -112,7 +112,8 @@ static int explain(struct beo_client *client, struct beo_error *err)
     client->absent = errno == ENOENT || errno == ECONNREFUSED;
     if (client->absent)
         return beo_fail(err, "the monitor is not running; start it with `beo monitor start`");
-    if (errno == EPROTO)
+    client->foreign = errno == EPROTO;
+    if (client->foreign)
         return beo_fail(err, "the monitor is of another release; run `beo monitor restart`");
     if (errno == EAGAIN)
         return beo_fail(err, "the monitor has not answered in %d s; see `beo monitor status`",

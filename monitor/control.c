@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #define START_PATIENCE_S 30
@@ -32,7 +33,8 @@ pid_t beo_monitor_pid(const struct beo_places *places)
     return holder(places, BEO_ROLE_MONITOR);
 }
 
-static int await_answer(const struct beo_places *places, struct beo_error *err)
+/* Sets *outdated, unless that is NULL, if the monitor is of another release. */
+static int await_answer(const struct beo_places *places, bool *outdated, struct beo_error *err)
 {
     struct beo_client *client = beo_client_create(places);
     double deadline = beo_monotonic_seconds() + START_PATIENCE_S;
@@ -42,6 +44,9 @@ static int await_answer(const struct beo_places *places, struct beo_error *err)
            beo_monotonic_seconds() < deadline)
         usleep(POLL_US);
     int result = status ? 0 : -1;
+    const char *release = json_string_value(json_object_get(status, "release"));
+    if (outdated)
+        *outdated = client->foreign || (release && strcmp(release, BEO_VERSION) != 0);
     if (!status && client->absent)
         beo_fail(err, "the monitor does not come up; see %s/logs/monitor.log", places->state);
     json_decref(status);
@@ -51,8 +56,14 @@ static int await_answer(const struct beo_places *places, struct beo_error *err)
 
 int beo_monitor_start(const struct beo_places *places, struct beo_error *err)
 {
-    if (holder(places, BEO_ROLE_MONITOR) || holder(places, BEO_ROLE_SUPERVISOR))
-        return await_answer(places, err);
+    if (holder(places, BEO_ROLE_MONITOR) || holder(places, BEO_ROLE_SUPERVISOR)) {
+        bool outdated;
+        int result = await_answer(places, &outdated, err);
+        if (!outdated)
+            return result;
+        if (beo_monitor_stop(places, err) < 0)
+            return -1;
+    }
     char *program = beo_program_path("beo-monitor");
     const char *argv[] = {program, "daemon", places->cluster, places->config, places->state, NULL};
     struct beo_process process = {.argv = argv, .deadline_s = WRITE_PATIENCE_S};
@@ -60,7 +71,7 @@ int beo_monitor_start(const struct beo_places *places, struct beo_error *err)
     if (result < 0)
         beo_fail_within(err, "start the monitor");
     else
-        result = await_answer(places, err);
+        result = await_answer(places, NULL, err);
     beo_process_free(&process);
     free(program);
     return result < 0 ? -1 : 1;
@@ -101,7 +112,7 @@ static int order(const struct beo_places *places, int number, const char *counte
     pid_t pid = beo_monitor_pid(places);
     if (!pid)
         return 0;
-    if (await_answer(places, err) < 0)
+    if (await_answer(places, NULL, err) < 0)
         return -1;
     struct beo_client *client = beo_client_create(places);
     double deadline = beo_monotonic_seconds() + WRITE_PATIENCE_S;

@@ -10,12 +10,16 @@
 #include "monitor/saver.h"
 #include "monitor/watchman.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Agents sample on the second, so by the half all have reported. */
 #define TICK_PHASE_MS 500
+#define WORTHWHILE_SAMPLES 64
+#define GATHER_MS 3
 #define STALL_MS 2500
 #define RETIME_STEP_MS 100
 #define NOTABLE_STEP_MS 2000
@@ -29,7 +33,10 @@ struct run {
     struct beo_queries *queries;
     struct beo_prometheus *prometheus;
     char *prometheus_at;
+    char *pid_path;
     uv_timer_t timer;
+    uv_check_t check;
+    uint64_t samples_seen;
     uv_signal_t signals[BEO_COUNT(signal_numbers)];
     struct beo_moment last_tick;
     int64_t clock_trouble_until_ms;
@@ -52,6 +59,7 @@ void beo_daemon_snapshot(const struct beo_daemon *daemon, struct beo_moment now,
     beo_roster_snapshot(daemon->roster, now, nodes, snapshot);
     const char *trouble = beo_daemon_trouble(daemon);
     snprintf(snapshot->trouble, sizeof snapshot->trouble, "%s", trouble ? trouble : "");
+    beo_text_clean(snapshot->trouble, false); /* it may be cut within a character */
 }
 
 static void note(struct run *run, const char *kind, const char *message, bool quiet)
@@ -87,7 +95,19 @@ static bool check_clocks(struct run *run, struct beo_moment now)
     return llabs(step_ms) >= RETIME_STEP_MS;
 }
 
+/* Samples come in a burst on the second. Waking for each costs more than handling it, so after a
+ * few the loop lets others gather. */
+static void after_reading(uv_check_t *check)
+{
+    struct run *run = check->data;
+    uint64_t count = run->daemon.counts.samples - run->samples_seen;
+    run->samples_seen += count;
+    if (count > 0 && count < WORTHWHILE_SAMPLES && count < run->daemon.roster->count / 2)
+        uv_sleep(GATHER_MS);
+}
+
 static void on_tick(uv_timer_t *timer);
+static void close_all(struct run *run);
 
 static void schedule_tick(struct run *run)
 {
@@ -101,6 +121,12 @@ static void on_tick(uv_timer_t *timer)
 {
     struct run *run = timer->data;
     struct beo_daemon *daemon = &run->daemon;
+    /* With its pid file gone nobody could stop it, and it would hold the port for good. */
+    if (access(run->pid_path, F_OK) < 0 && errno == ENOENT && !beo_saver_busy(daemon->saver)) {
+        note(run, "monitor", "stopped, because its pid file was removed", true);
+        close_all(run);
+        return;
+    }
     struct beo_moment now = beo_moment_now();
     beo_ingest_tick(daemon->ingest, now, check_clocks(run, now));
 
@@ -178,6 +204,7 @@ static void close_all(struct run *run)
     beo_queries_close(run->queries);
     beo_prometheus_close(run->prometheus);
     uv_close((uv_handle_t *)&run->timer, NULL);
+    uv_close((uv_handle_t *)&run->check, NULL);
     for (size_t i = 0; i < BEO_COUNT(run->signals); i++)
         uv_close((uv_handle_t *)&run->signals[i], NULL);
     beo_notifier_hurry(run->notifier);
@@ -220,7 +247,8 @@ static int open_all(struct run *run, struct beo_error *err)
 {
     struct beo_daemon *daemon = &run->daemon;
     uv_timer_init(daemon->loop, &run->timer);
-    run->timer.data = run;
+    uv_check_init(daemon->loop, &run->check);
+    run->timer.data = run->check.data = run;
     for (size_t i = 0; i < BEO_COUNT(run->signals); i++) {
         uv_signal_init(daemon->loop, &run->signals[i]);
         run->signals[i].data = run;
@@ -244,6 +272,7 @@ static int open_all(struct run *run, struct beo_error *err)
     if (daemon->reload_error)
         note(run, "monitor", daemon->reload_error, true);
     beo_watchman_load(daemon);
+    uv_check_start(&run->check, after_reading);
     schedule_tick(run);
     return 0;
 }
@@ -257,6 +286,7 @@ int beo_daemon_run(const struct beo_places *places, void (*on_ready)(void *conte
         return beo_fail(err, "start an event loop: %s", uv_strerror(failure));
     struct run run = {.daemon = {.loop = &loop, .places = places}};
     struct beo_daemon *daemon = &run.daemon;
+    run.pid_path = beo_format("%s/monitor.pid", places->state);
     int result = open_all(&run, err);
     if (result == 0)
         on_ready(context);
@@ -275,5 +305,6 @@ int beo_daemon_run(const struct beo_places *places, void (*on_ready)(void *conte
     free(daemon->clock_trouble);
     free(run.prometheus_at);
     free(run.statuses);
+    free(run.pid_path);
     return result;
 }

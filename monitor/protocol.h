@@ -57,6 +57,7 @@ struct beo_client {
     struct beo_places places;
     int fd;
     bool absent;
+    bool foreign; /* the monitor is of another release */
 };
 
 /* Sends a request, filling in its protocol and length, and replaces the content of answer. */

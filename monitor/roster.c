@@ -42,6 +42,7 @@ static void list_nodes(struct beo_roster *roster, const struct beo_inventory *in
         if (!member || !member->id || beo_names_has(&roster->ids, member->id))
             continue;
         node->id = beo_strdup(member->id);
+        node->ready = member->ready;
         node->watch.peer_group = peer_group(&groups, settings, member);
         roster->by_id[beo_names_add(&roster->ids, node->id)] = node;
     }
@@ -82,6 +83,9 @@ void beo_roster_take_over(struct beo_roster *roster, struct beo_roster *old)
             continue;
         beo_replace(&kept->name, fresh->name);
         kept->status.name = kept->name;
+        if (!kept->ready && !kept->seen)
+            kept->expected_by_ms = fresh->expected_by_ms;
+        kept->ready = fresh->ready;
         kept->watch.peer_group = fresh->watch.peer_group;
         roster->nodes[beo_names_find(&roster->cluster->names, kept->name)] = kept;
         roster->by_id[beo_names_find(&roster->ids, kept->id)] = kept;
@@ -129,7 +133,8 @@ enum beo_state beo_tracked_state(const struct beo_roster *roster, const struct b
 {
     if (node->link && node->seen && now.steady_ms - node->seen_ms <= silence_ms(roster))
         return BEO_STATE_UP;
-    return node->id && now.steady_ms >= node->expected_by_ms ? BEO_STATE_DOWN : BEO_STATE_UNKNOWN;
+    bool expected = node->ready || node->seen;
+    return expected && now.steady_ms >= node->expected_by_ms ? BEO_STATE_DOWN : BEO_STATE_UNKNOWN;
 }
 
 void beo_roster_snapshot(const struct beo_roster *roster, struct beo_moment now,
@@ -150,7 +155,8 @@ void beo_roster_snapshot(const struct beo_roster *roster, struct beo_moment now,
             (unsigned)__builtin_popcount(beo_watch_shown(&node->watch, status->state));
         if (status->state != BEO_STATE_UP)
             beo_status_forget_values(status);
-        snapshot->settling |= node->id && status->state == BEO_STATE_UNKNOWN;
+        snapshot->settling |=
+            node->id && status->state == BEO_STATE_UNKNOWN && now.steady_ms < node->expected_by_ms;
     }
     beo_snapshot_add_up(snapshot);
 }

@@ -16,7 +16,7 @@
 #define BEO_CELL_UNKNOWN INT64_MIN
 #define BEO_NUMBER_MAX_TEXT 24
 /* The longest text of beo_row_format(), with its NUL. */
-#define BEO_ROW_MAX_TEXT (BEO_NUMBER_MAX_TEXT * (BEO_ROW_MAX_WIDTH + 1))
+#define BEO_ROW_MAX_TEXT ((size_t)BEO_NUMBER_MAX_TEXT * (BEO_ROW_MAX_WIDTH + 1))
 
 /* Holds for the span seconds that end at time. */
 struct beo_row {

@@ -16,6 +16,7 @@
 #define FAILED_RETRY_MS 5000
 #define BUSY_PATIENCE_MS 60000
 #define FULL_DISK_BYTES (1 << 20)
+#define ROOMY_DISK_BYTES (4 << 20)
 
 struct beo_saver {
     struct beo_daemon *daemon;
@@ -26,6 +27,7 @@ struct beo_saver {
     uint64_t ticks;
     size_t next_node;
     bool flushing;
+    bool disk_full;
 
     /* The batch: a write for each node's first sealed chunk, and one more for its own metrics. */
     bool busy;
@@ -168,11 +170,12 @@ static void on_written(uv_work_t *work, int status)
     saver->on_idle(saver->context);
 }
 
-static bool disk_is_full(const char *state)
+static bool disk_is_full(const char *state, bool was_full)
 {
     struct statvfs disk;
     return statvfs(state, &disk) == 0 && disk.f_blocks &&
-           (uint64_t)disk.f_bavail * disk.f_frsize < FULL_DISK_BYTES;
+           (uint64_t)disk.f_bavail * disk.f_frsize <
+               (was_full ? ROOMY_DISK_BYTES : FULL_DISK_BYTES);
 }
 
 static void review_trouble(struct beo_saver *saver, struct beo_moment now)
@@ -187,7 +190,8 @@ static void review_trouble(struct beo_saver *saver, struct beo_moment now)
     if (!failing)
         beo_replace(&daemon->write_error, NULL);
     char *trouble = NULL;
-    if (disk_is_full(daemon->places->state))
+    saver->disk_full = disk_is_full(daemon->places->state, saver->disk_full);
+    if (saver->disk_full)
         trouble = beo_format("the head's disk is full%s; free some space for %s",
                              troubled ? ", so history is held back" : "", daemon->places->state);
     else if (troubled)

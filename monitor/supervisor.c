@@ -28,6 +28,9 @@ static int claim(const struct beo_places *places, enum beo_monitor_role role, st
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = role, .l_len = 1};
     if (fd < 0 && errno == ENOENT) {
         beo_fail(err, "cluster %s is not set up yet; run `beo bootstrap`", places->cluster);
+    } else if (fd < 0 && errno == EACCES) {
+        beo_fail(err, "cluster %s belongs to another account; try again with sudo",
+                 places->cluster);
     } else if (fd < 0) {
         beo_fail_errno(err, "open %s", path);
     } else if (fcntl(fd, F_SETLK, &lock) < 0) {
@@ -97,6 +100,7 @@ __attribute__((noreturn)) static void be_monitor(const struct beo_places *places
 static void leave_caller(const struct beo_places *places, int report_fd)
 {
     setsid();
+    signal(SIGHUP, SIG_IGN); /* which is for the monitor, once it listens for it */
     dup2(report_fd, REPORT_FD);
     fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
     closefrom(REPORT_FD + 1);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MOST_CPUS 1000000
+#define OOM_EPISODE_MS 600000
 #define OLDEST_SAMPLE_MS (UINT64_C(1) << 40)
 
 void beo_status_forget_values(struct beo_node_status *status)
@@ -65,10 +66,12 @@ static unsigned show(struct beo_tracked *node, const struct beo_sample *sample,
 {
     struct beo_node_status *status = &node->status;
     unsigned news = 0;
-    if (node->boot_id != BEO_UNKNOWN && node->boot_id != sample->raw[BEO_RAW_BOOT_ID])
+    if (node->boot_id != BEO_UNKNOWN && node->boot_id != sample->raw[BEO_RAW_BOOT_ID]) {
         news = BEO_NEWS_REBOOT;
-    else if (reading->values[BEO_OOM_KILLS] > status->values[BEO_OOM_KILLS])
-        news = BEO_NEWS_OOM_KILL;
+    } else if (reading->values[BEO_OOM_KILLS] > status->values[BEO_OOM_KILLS]) {
+        news = node->seen_ms >= node->oom_quiet_ms ? BEO_NEWS_OOM_KILL : 0;
+        node->oom_quiet_ms = node->seen_ms + OOM_EPISODE_MS;
+    }
     node->boot_id = sample->raw[BEO_RAW_BOOT_ID];
     memcpy(status->values, reading->values, sizeof status->values);
     take_count(&status->sockets, sample->raw[BEO_RAW_SOCKETS]);

@@ -18,7 +18,8 @@ struct beo_own {
 /* Times that end in _ms are on the steady clock. */
 struct beo_tracked {
     char *name;
-    char *id; /* NULL until it is bootstrapped */
+    char *id;   /* NULL until it is bootstrapped */
+    bool ready; /* bootstrap has finished there, so its agent should report */
 
     /* The live view. */
     struct beo_node_status status; /* as of its last sample, however old that is */
@@ -26,6 +27,7 @@ struct beo_tracked {
     int64_t seen_ms;
     int64_t expected_by_ms; /* until then, silence makes it unknown rather than down */
     uint64_t boot_id;
+    int64_t oom_quiet_ms; /* until then, a further kill belongs to the last episode */
     struct beo_recent recent;
     struct beo_own *own; /* or NULL */
     struct beo_watch watch;
