@@ -53,6 +53,7 @@ test_starting_twice_changes_nothing() {
 
 test_history_reaches_from_the_backlog_to_the_present() {
     wait_until 30 unbroken 'n[1-10]' $((outset - 590)) "$EPOCHSECONDS"
+    beo monitor flush
     assert stored n1 $((outset - 590)) "$outset"
     local asked=$EPOCHSECONDS
     wait_until 30 unbroken n7 $((asked - 3)) "$asked"
