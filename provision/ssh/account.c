@@ -41,6 +41,17 @@ char *beo_ssh_account_read(const struct beo_ssh_account *account, const char *pa
         beo_buffer_free(&text);
         return NULL;
     }
+    if (beo_text_starts(beo_buffer_text(&text), "\xff\xfe") ||
+        beo_text_starts(beo_buffer_text(&text), "\xfe\xff")) {
+        beo_buffer_free(&text);
+        errno = EILSEQ;
+        beo_fail(err, "%s is UTF-16; save it as UTF-8", path);
+        return NULL;
+    }
+    /* A crash can leave zeros in a file, and they must not hide the lines after them. */
+    for (size_t i = 0; i < text.length; i++)
+        if (text.data[i] == '\0')
+            text.data[i] = ' ';
     if (beo_text_starts(beo_buffer_text(&text), "\xef\xbb\xbf"))
         beo_buffer_consume(&text, 3);
     return beo_buffer_take(&text);

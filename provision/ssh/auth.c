@@ -146,7 +146,8 @@ static enum attempt try_key(struct beo_ssh_session *session)
 {
     struct beo_ssh_login *login = session->login;
     if (login->next_offer == login->offer_count) {
-        login->auth_stage = offers_password(login) ? AUTH_PASSWORD : AUTH_LIST_AGAIN;
+        login->auth_stage = login->maybe_halfway ? AUTH_LIST_AGAIN : AUTH_PASSWORD;
+        login->maybe_halfway = false;
         return MOVED_ON;
     }
     const struct beo_ssh_offer *offer = &login->offers[login->next_offer];
@@ -176,6 +177,7 @@ static enum attempt try_key(struct beo_ssh_session *session)
     /* Any other failure is a server that has hung up, and must not use up the other keys. */
     session->broken =
         !signing.accepted && !login->has_signed && result != LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+    login->maybe_halfway |= login->has_signed;
     login->has_signed = false;
     login->next_offer++;
     return MOVED_ON;

@@ -39,6 +39,7 @@ static const char *const keywords[KEYWORD_COUNT] = {
     [BEO_SSH_PROXY_COMMAND] = "ProxyCommand",
     [BEO_SSH_PROXY_JUMP] = "ProxyJump",
     [BEO_SSH_PUBKEY_AUTHENTICATION] = "PubkeyAuthentication",
+    [BEO_SSH_REVOKED_HOST_KEYS] = "RevokedHostKeys",
     [BEO_SSH_STRICT_HOST_KEY_CHECKING] = "StrictHostKeyChecking",
     [BEO_SSH_USER] = "User",
     [BEO_SSH_USER_KNOWN_HOSTS_FILE] = "UserKnownHostsFile",

@@ -5,9 +5,10 @@
  *
  *   client.c    wakes and steps sessions, admits them to log in, and handles interrupts
  *   session.c   the stages of a session, and every way out of them
- *   dial.c      ssh_config for one host, name lookup, TCP and ProxyCommand
+ *   configure.c ssh_config for one host
+ *   dial.c      name lookup, TCP and ProxyCommand
  *   jump.c      ProxyJump
- *   trust.c     the handshake and the host key
+ *   handshake.c the key exchange;  trust.c  the host key
  *   offers.c    which keys to try;  auth.c  trying them, then a password
  *   secrets.c   what has been asked of the user
  *   channels.c  shares a session among its commands;  run.c  one command;  launch.c  its start */
@@ -104,6 +105,7 @@ struct beo_ssh_login {
     size_t next_offer;
     size_t first_offer; /* of this connection */
     bool has_signed;    /* for the offer under way */
+    bool maybe_halfway; /* a key was signed for, and the login still did not end */
     const char *password;
     bool password_sent;
     char *hint; /* the likeliest reason for a refusal */
@@ -182,6 +184,7 @@ struct beo_ssh {
     struct beo_ssh_session **newcomers; /* parked with an unknown host key */
     size_t newcomer_count;
     size_t newcomers_shown;
+    size_t unsaved_keys;
 };
 
 /* client.c */
@@ -216,7 +219,7 @@ void beo_ssh_step_authenticate(struct beo_ssh_session *session);
 void beo_ssh_step_channels(struct beo_ssh_session *session);
 void beo_ssh_step_tunnels(struct beo_ssh_session *session);
 
-/* dial.c */
+/* configure.c */
 void beo_ssh_forget_helper(struct beo_ssh_login *login);
 
 /* jump.c */
@@ -226,7 +229,10 @@ void beo_ssh_jump_settings(const struct beo_ssh_jump *jump, struct beo_ssh_setti
 void beo_ssh_jump_drop_tunnels(struct beo_ssh_session *session);
 void beo_ssh_jump_free(struct beo_ssh_jump *jump);
 
-/* trust.c. The first returns a question that the caller frees. */
+/* trust.c. Texts are for the caller to free. */
+char *beo_ssh_host_key_order(struct beo_ssh_session *session);
+/* If false, the session has been disconnected. */
+bool beo_ssh_verify_host(struct beo_ssh_session *session);
 char *beo_ssh_newcomers_prompt(struct beo_ssh *ssh);
 void beo_ssh_newcomers_answered(struct beo_ssh *ssh, const char *answer);
 

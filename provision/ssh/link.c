@@ -1,6 +1,7 @@
 #include "provision/ssh/link.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -46,6 +47,7 @@ size_t beo_link_read(struct beo_link *link, void *bytes, size_t length)
         link->readable = got == (ssize_t)length;
         if (got > 0) {
             link->received += (uint64_t)got;
+            link->owes_ack = true;
             return (size_t)got;
         }
         if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
@@ -63,6 +65,7 @@ void beo_link_flush(struct beo_link *link)
         return;
     ssize_t sent = send(link->fd, link->out.data, link->out.length, MSG_NOSIGNAL);
     if (sent >= 0) {
+        link->owes_ack = false;
         beo_buffer_consume(&link->out, (size_t)sent);
     } else if (errno != EAGAIN && errno != EINTR) {
         /* What has arrived can still be read; the reader meets the end after it. */
@@ -74,6 +77,10 @@ void beo_link_flush(struct beo_link *link)
 void beo_link_wait(struct beo_link *link)
 {
     beo_link_flush(link);
+    /* Until it runs a command sshd uses Nagle's algorithm, and would wait 40 ms for this. */
+    if (link->owes_ack)
+        setsockopt(link->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    link->owes_ack = false;
     int events = (link->reader_waits && !link->ended ? UV_READABLE : 0) |
                  (link->out.length > 0 || link->connecting ? UV_WRITABLE : 0);
     link->reader_waits = false;

@@ -24,6 +24,7 @@ struct beo_link {
     int events;
     bool readable;
     bool reader_waits;
+    bool owes_ack;
     void (*wake)(void *context);
     void *context;
 };

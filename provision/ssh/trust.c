@@ -1,7 +1,7 @@
-/* trust.c - the key exchange, and whether the host is who it should be. */
+/* trust.c - whether the host is who it should be. */
 #include "common/nodeset.h"
+#include "common/process.h"
 #include "common/text.h"
-#include "common/units.h"
 #include "provision/ssh/account.h"
 #include "provision/ssh/internal.h"
 #include "provision/ssh/known_hosts.h"
@@ -9,24 +9,7 @@
 #include "provision/ssh/question.h"
 
 #include <errno.h>
-#include <math.h>
-#include <sodium.h>
 #include <string.h>
-
-#define AUTH_TIMEOUT_S 45 /* sshd may be waiting for DNS or LDAP */
-#define MAX_TRIES 50
-#define MAX_IDLE_TRIES 6
-
-/* Cheapest for sshd first, and nothing with SHA-1, MD5 or CBC. */
-#define KEY_EXCHANGES                                                                       \
-    "ecdh-sha2-nistp256,curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp384," \
-    "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"       \
-    "diffie-hellman-group-exchange-sha256,ext-info-c"
-#define CIPHERS                                                                       \
-    "aes128-ctr,aes192-ctr,aes256-ctr,aes128-gcm@openssh.com,aes256-gcm@openssh.com," \
-    "chacha20-poly1305@openssh.com"
-#define MACS \
-    "hmac-sha2-256,hmac-sha2-512,hmac-sha2-256-etm@openssh.com,hmac-sha2-512-etm@openssh.com"
 
 static const struct {
     const char *type;
@@ -125,29 +108,55 @@ static struct beo_host_finding consult(const struct records *records,
     return finding;
 }
 
-static int record(struct beo_ssh_session *session, const struct records *records,
-                  struct beo_error *err)
+/* As in ssh, a key that cannot be saved is still trusted for this run. */
+static void trust(struct beo_ssh_session *session, const struct records *records)
 {
     struct beo_ssh *ssh = session->ssh;
-    const char *path = records->user_files.count > 0 ? records->user_files.items[0] : NULL;
+    if (records->file_count == 0)
+        return;
     bool hashed = beo_ssh_setting_on(&session->login->settings, BEO_SSH_HASH_KNOWN_HOSTS, false);
     char *line = beo_known_hosts_add(records->files[0], records->names.items[0],
                                      session->info.host_key_type, session->info.host_key, hashed);
-    int result = path ? beo_ssh_account_append(&ssh->options.account, path, line, err) : 0;
+    struct beo_error err;
+    if (records->user_files.count > 0 &&
+        beo_ssh_account_append(&ssh->options.account, records->user_files.items[0], line, &err) <
+            0 &&
+        ssh->unsaved_keys++ == 0)
+        fprintf(stderr, "beo: new host keys will not be remembered: %s\n", err.text);
     free(line);
+}
+
+/* RevokedHostKeys names a list of keys, or a KRL, which only ssh-keygen can read. */
+static int check_revocations(const struct beo_ssh_session *session, const char *path,
+                             struct beo_error *err)
+{
+    const struct beo_ssh_info *info = &session->info;
+    char *text = beo_ssh_account_read(&session->ssh->options.account, path, err);
+    if (!text)
+        return -1;
+    char *key = beo_format("%s %s\n", info->host_key_type, info->host_key);
+    struct beo_process query = {.argv = (const char *[]){"ssh-keygen", "-Qf", path, "-", NULL},
+                                .input = key,
+                                .input_length = strlen(key)};
+    int result = beo_text_starts(text, "SSHKRL") ? beo_process_run(&query, err) : 0;
+    if (strstr(text, info->host_key) || strstr(beo_buffer_text(&query.out), "REVOKED"))
+        result = beo_fail(err, "its host key is revoked in %s", path);
+    beo_process_free(&query);
+    free(key);
+    free(text);
     return result;
 }
 
-/* A key that cannot be recorded could change unnoticed, so the host is then not trusted. */
-static bool trust(struct beo_ssh_session *session, const struct records *records)
+static bool is_revoked(struct beo_ssh_session *session)
 {
+    struct beo_list paths = {0};
     struct beo_error err;
-    if (records->file_count == 0 || record(session, records, &err) == 0)
-        return true;
-    beo_ssh_end(session, BEO_SSH_REFUSED,
-                "cannot record its host key: %s; name another UserKnownHostsFile in ssh_config",
-                err.text);
-    return false;
+    beo_ssh_setting_paths(&session->login->settings, BEO_SSH_REVOKED_HOST_KEYS, "", &paths);
+    bool revoked = paths.count > 0 && check_revocations(session, paths.items[0], &err) < 0;
+    beo_list_free(&paths);
+    if (revoked)
+        beo_ssh_end(session, BEO_SSH_REFUSED, "RevokedHostKeys: %s", err.text);
+    return revoked;
 }
 
 /* ---- The verdict ---- */
@@ -187,8 +196,10 @@ static bool meet_newcomer(struct beo_ssh_session *session, const struct records 
     const struct beo_ssh_settings *settings = &session->login->settings;
     const char *policy = beo_ssh_setting(settings, BEO_SSH_STRICT_HOST_KEY_CHECKING, "ask");
     if (ssh->options.accept_new || strcasecmp(policy, "accept-new") == 0 ||
-        !beo_ssh_setting_on(settings, BEO_SSH_STRICT_HOST_KEY_CHECKING, true))
-        return trust(session, records);
+        !beo_ssh_setting_on(settings, BEO_SSH_STRICT_HOST_KEY_CHECKING, true)) {
+        trust(session, records);
+        return true;
+    }
     if (strcasecmp(policy, "ask") == 0 && !session->batch && records->file_count > 0 &&
         beo_asker_available(false)) {
         *BEO_APPEND(ssh->newcomers, ssh->newcomer_count) = session;
@@ -199,8 +210,10 @@ static bool meet_newcomer(struct beo_ssh_session *session, const struct records 
     return false;
 }
 
-static bool verify(struct beo_ssh_session *session)
+bool beo_ssh_verify_host(struct beo_ssh_session *session)
 {
+    if (is_revoked(session))
+        return false;
     struct records records;
     find_records(session, &records);
     struct beo_host_finding finding = consult(&records, &session->info);
@@ -252,8 +265,9 @@ static void welcome(struct beo_ssh_session *session)
 {
     struct records records;
     find_records(session, &records);
-    if (consult(&records, &session->info).verdict > BEO_HOST_CERTIFIED || trust(session, &records))
-        beo_ssh_set_stage(session, STAGE_QUEUED);
+    if (consult(&records, &session->info).verdict <= BEO_HOST_CERTIFIED)
+        trust(session, &records);
+    beo_ssh_set_stage(session, STAGE_QUEUED);
     free_records(&records);
 }
 
@@ -272,10 +286,8 @@ void beo_ssh_newcomers_answered(struct beo_ssh *ssh, const char *answer)
     memmove(ssh->newcomers, ssh->newcomers + shown, ssh->newcomer_count * sizeof *ssh->newcomers);
 }
 
-/* ---- The handshake ---- */
-
 /* Types that are on record go first: a host known by one key must not be asked for another. */
-static char *host_key_order(struct beo_ssh_session *session)
+char *beo_ssh_host_key_order(struct beo_ssh_session *session)
 {
     struct beo_ssh_login *login = session->login;
     struct records records;
@@ -296,109 +308,4 @@ static char *host_key_order(struct beo_ssh_session *session)
     beo_list_free(&recorded);
     free_records(&records);
     return joined;
-}
-
-/* Only names that libssh2 knows, since 1.10 removes the others with an overlapping memcpy(). */
-static void prefer(LIBSSH2_SESSION *library, int method, const char *wanted)
-{
-    const char **known = NULL;
-    int known_count = libssh2_session_supported_algs(library, method, &known);
-    struct beo_list names = {0};
-    struct beo_buffer usable = {0};
-    beo_list_split(&names, wanted, ",");
-    for (size_t n = 0; n < names.count; n++)
-        for (int k = 0; k < known_count; k++)
-            if (strcmp(names.items[n], known[k]) == 0)
-                beo_buffer_printf(&usable, "%s%s", usable.length ? "," : "", known[k]);
-    libssh2_session_method_pref(library, method, beo_buffer_text(&usable));
-    beo_buffer_free(&usable);
-    beo_list_free(&names);
-    libssh2_free(library, known);
-}
-
-static void start_handshake(struct beo_ssh_session *session)
-{
-    beo_replace(&session->info.host_key, NULL);
-    beo_ssh_start_library(session);
-    char *order = host_key_order(session);
-    prefer(session->library, LIBSSH2_METHOD_HOSTKEY, order);
-    free(order);
-    prefer(session->library, LIBSSH2_METHOD_KEX, KEY_EXCHANGES);
-    prefer(session->library, LIBSSH2_METHOD_CRYPT_CS, CIPHERS);
-    prefer(session->library, LIBSSH2_METHOD_CRYPT_SC, CIPHERS);
-    prefer(session->library, LIBSSH2_METHOD_MAC_CS, MACS);
-    prefer(session->library, LIBSSH2_METHOD_MAC_SC, MACS);
-}
-
-/* A busy sshd hangs up before it greets. That is worth trying again for as long as other logins
- * get through, since many names may lead to one server. */
-static void hung_up(struct beo_ssh_session *session)
-{
-    struct beo_ssh_login *login = session->login;
-    bool proxied = beo_ssh_setting(&login->settings, BEO_SSH_PROXY_COMMAND, NULL) != NULL;
-    if (login->logins_seen == session->ssh->logins_done)
-        login->idle_tries++;
-    login->logins_seen = session->ssh->logins_done;
-    if (!proxied && ++login->tries < MAX_TRIES && login->idle_tries < MAX_IDLE_TRIES)
-        beo_ssh_redial(session, fmin(ldexp(0.02, login->tries), 1) *
-                                    (0.5 + randombytes_uniform(1000) / 1000.0));
-    else if (proxied)
-        beo_ssh_end(session, BEO_SSH_UNREACHABLE, "its ProxyCommand ended without reaching sshd");
-    else
-        beo_ssh_end(session, BEO_SSH_REFUSED,
-                    "%s port %d hangs up before any greeting; see MaxStartups, PerSourcePenalties "
-                    "(after failed logins) and /etc/hosts.deny there",
-                    session->info.host, session->info.port);
-}
-
-static void explain_failure(struct beo_ssh_session *session, int result)
-{
-    const struct beo_ssh_info *info = &session->info;
-    const char *banner = libssh2_session_banner_get(session->library);
-    bool greeted = banner && beo_text_starts(banner, "SSH-");
-    if (session->link->ended && !greeted)
-        hung_up(session);
-    else if (result == LIBSSH2_ERROR_EAGAIN && !session->link->ended)
-        beo_ssh_end(session, BEO_SSH_UNREACHABLE, "no answer from sshd at %s port %d within %g s",
-                    info->host, info->port, session->login->timeout_s);
-    else if (result == LIBSSH2_ERROR_KEX_FAILURE)
-        beo_ssh_end(session, BEO_SSH_REFUSED,
-                    "its sshd shares no safe algorithms with libssh2 %s%s", libssh2_version(0),
-                    libssh2_version(LIBSSH2_1_11)
-                        ? "; see KexAlgorithms, Ciphers and MACs in its sshd_config"
-                        : ", which cannot use a server with only an RSA host key, only -etm MACs "
-                          "or only GCM and ChaCha20 ciphers; allow more there, or build beo with "
-                          "libssh2 1.11");
-    else
-        beo_ssh_end(session, BEO_SSH_UNREACHABLE, "the SSH handshake failed: %s",
-                    session->link->ended ? "the node hung up" : beo_ssh_library_error(session));
-}
-
-void beo_ssh_step_handshake(struct beo_ssh_session *session)
-{
-    struct beo_ssh_login *login = session->login;
-    if (!session->library)
-        start_handshake(session);
-    int result = libssh2_session_handshake(session->library, session->link->fd);
-    if (result == LIBSSH2_ERROR_EAGAIN && !session->link->ended &&
-        beo_monotonic_seconds() < login->deadline)
-        return;
-    size_t length = 0;
-    const char *key = result == 0 ? libssh2_session_hostkey(session->library, &length, NULL) : NULL;
-    struct beo_blob blob = {(const unsigned char *)key, length};
-    struct beo_blob rest = blob;
-    struct beo_blob type = beo_blob_string(&rest);
-    if (!type.data) {
-        explain_failure(session, result);
-        return;
-    }
-    session->info.host_key = beo_blob_to_base64(blob);
-    free(session->info.host_key_type);
-    session->info.host_key_type =
-        beo_text_clean(beo_strndup((const char *)type.data, type.length), false);
-    if (!verify(session))
-        return;
-    login->deadline = beo_monotonic_seconds() + fmax(login->timeout_s, AUTH_TIMEOUT_S);
-    login->auth_stage = AUTH_LIST;
-    beo_ssh_set_stage(session, STAGE_AUTHENTICATING);
 }

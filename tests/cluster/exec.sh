@@ -77,8 +77,8 @@ test_long_lines_and_binary_bytes_arrive_whole() {
 
 test_a_stalled_reader_costs_no_memory_and_stops_no_deadline() {
     run on head 'mkfifo /tmp/fifo; exec 3<>/tmp/fifo
-        beo exec -n -u 1 -w "n[1-3]" "sleep 101 & yes \$(seq 100)" >/tmp/fifo 3<&- &
-        until beo exec -n -w n1 "pgrep -x yes" >/dev/null 2>&1 || ((SECONDS > 2)); do :; done
+        beo exec -n -u 2 -w "n[1-3]" "sleep 101 & yes \$(seq 100)" >/tmp/fifo 3<&- &
+        until beo exec -n -w n1 "pgrep -x yes" >/dev/null 2>&1 || ((SECONDS > 3)); do :; done
         while beo exec -n -w n1 "pgrep -x yes" >/dev/null 2>&1; do sleep 0.2; ((SECONDS < 60)) || exit 9; done
         awk "/VmHWM/ { print \$2 }" /proc/$!/status; exec 3<&-; wait $!'
     assert_status 141
@@ -112,11 +112,13 @@ test_standard_input_reaches_every_node() {
 
 test_outcomes_are_told_apart() {
     printf 'Host *\n HostName n1\nHost down\n Port 23\nHost stranger\n User nobody\n' >"$HEAD/tmp/config"
-    run beo exec -F /tmp/config -w ok,fail,signal,slow,lost,down,stranger --json -u 2 --substitute \
-        'case %h in fail) exit 3 ;; signal) kill -SEGV $$ ;; slow) sleep 103 ;; lost) kill -9 $PPID ;; esac'
+    run beo exec -F /tmp/config -w ok,fail,signal,lost,down,stranger --json --substitute \
+        'case %h in fail) exit 3 ;; signal) kill -SEGV $$ ;; lost) kill -9 $PPID ;; esac'
     assert_status 1
     assert_json '[.nodes[] | [.outcome, .status]] == [["ok", 0], ["failed", 3], ["signalled", 139],
-        ["timed_out", null], ["lost", null], ["unreachable", null], ["refused", null]]'
+        ["lost", null], ["unreachable", null], ["refused", null]]'
+    run beo exec -w n1 --json -u 0.1 sleep 103
+    assert_json '.nodes[0] | .outcome == "timed_out" and .status == null'
 }
 
 test_a_timeout_leaves_no_process() {

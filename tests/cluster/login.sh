@@ -41,6 +41,9 @@ with_known_hosts() {
     with_config 'UserKnownHostsFile /k/known' "${@:2}"
 }
 
+# libssh2 1.10 loses a few bytes at each rekeying, and when asked twice for login methods.
+library_leaks='export ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0;'
+
 on_terminal() {
     at_exit on head tmux kill-server
     on head tmux new-session -d -x 150 -y 40 "$1; echo status=\$?; stty -a | grep -o ' -*echo '; cat"
@@ -161,7 +164,7 @@ test_keyboard_interactive() {
 test_a_key_and_then_a_password() {
     sshd_on 2203 'AuthenticationMethods publickey,password' 'AuthorizedKeysFile /etc/any-key'
     cp "$HEAD/root/.ssh/id_ed25519.pub" "$N1/etc/any-key"
-    run on head 'echo "Port 2203" >/k/config
+    run on head "$library_leaks"'echo "Port 2203" >/k/config
         echo s3cret | beo exec -F /k/config -w admin@n1 --ask-pass whoami'
     assert_out 'n1: admin'
 }
@@ -199,12 +202,21 @@ test_a_changed_or_revoked_host_key_is_always_refused() {
     with_known_hosts "n1 $(host_key n1 ed25519)\n@revoked * $(host_key n1 ed25519)\n" \
         -w n1 --accept-new touch /tmp/ran
     assert_err_has 'is revoked at /k/known:2'
+    host_key n1 ed25519 >"$HEAD/k/revoked"
+    on head ssh-keygen -q -k -f /k/krl /k/revoked
+    for list in revoked krl; do
+        with_config "RevokedHostKeys /k/$list" -w 'n[1-2]' 'touch /tmp/ran; hostname'
+        assert_out 'n2: n2'
+        assert_err_has "n1: RevokedHostKeys: its host key is revoked in /k/$list"
+    done
     refute on n1 test -e /tmp/ran
 }
 
 test_known_hosts_as_people_have_it() {
     with_known_hosts "junk\n$(printf 'x%.0s' {1..5000})\nN?,!n2 $(host_key n1 ecdsa) note\r\n" -w n1 true
     assert_status 0
+    with_known_hosts "\\0\\0\nn1 $(host_key n2 ed25519)\n" -w n1 --accept-new true
+    assert_err_has 'its host key has changed'
     # So many hashed lines are searched only after a first handshake.
     { seq -f "h%g $(host_key n2 ed25519)" 300 && echo "n1 $(host_key n1 ecdsa)"; } >"$WORK/many"
     ssh-keygen -q -H -f "$WORK/many" >/dev/null 2>&1
@@ -263,9 +275,17 @@ test_a_silent_node_behind_a_jump_host_holds_up_no_other() {
 }
 
 test_servers_that_need_libssh2_1_11() {
-    sshd_on 2204 'Ciphers chacha20-poly1305@openssh.com'
-    with_config 'Port 2204' -w n1 true
-    if [[ $library == libssh2_1.10 ]]; then assert_err_has 'build beo with libssh2 1.11'; else assert_status 0; fi
+    local port=2210
+    for only in 'Ciphers chacha20-poly1305@openssh.com' 'HostKey /etc/ssh/ssh_host_rsa_key' \
+        $'Ciphers aes128-ctr\nMACs hmac-sha2-256-etm@openssh.com'; do
+        sshd_on $((++port)) "$only"
+        with_config "Port $port\nUserKnownHostsFile /dev/null" --accept-new -w n1 true
+        if [[ $library == libssh2_1.10 ]]; then
+            assert_err_has 'build beo with libssh2 1.11'
+        else
+            assert_status 0
+        fi
+    done
 }
 
 test_user_certificates() {
@@ -285,7 +305,7 @@ test_user_certificates() {
 
 test_frequent_rekeying_and_one_channel() {
     sshd_on 2206 'RekeyLimit 256K' 'MaxSessions 1'
-    run on head 'echo "Port 2206" >/k/config
+    run on head "$library_leaks"'echo "Port 2206" >/k/config
         beo exec -F /k/config -N -w n1 cat </k/data | cmp - /k/data &&
         printf "echo 1\necho 2\n" | beo exec -F /k/config -w n1'
     assert_out $'n1: 1\nn1: 2'
