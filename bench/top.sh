@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # beo top on a terminal of its own: 4,000 simulated nodes, and 16 beside htop.
 . "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/../tests/cluster/shared/simulate.sh"
 
 need htop
 export TERM=xterm-256color HTOPRC=$WORK/htoprc
@@ -8,15 +9,9 @@ cc -O2 -o "$WORK/watch-terminal" "$TOP/bench/watch-terminal.c" -lutil
 idle_s=10
 ! $quick || idle_s=3
 
-# simulate COUNT - the cluster cCOUNT, with no history when it is large.
-simulate() {
+use_cluster() {
     export BEO_CLUSTER=c$1
-    beo-simulator setup "$1"
-    (($1 < 100)) || touch "$XDG_STATE_HOME/beo/c$1/rrd"
-    run beo monitor start
-    at_exit run beo monitor stop --cluster "c$1"
-    beo-simulator run --slow n7 &
-    at_exit kill $!
+    simulate "$1" --slow n7
     wait_until 60 beo status
 }
 
@@ -27,7 +22,7 @@ watch() {
     read -r first_ms percent bytes key_ms <<<"$figures"
 }
 
-simulate 16
+use_cluster 16
 for size in 80x24 200x60; do
     watch "$size" "$idle_s" PID '' htop --delay 10
     htop_percent=$percent
@@ -36,7 +31,7 @@ for size in 80x24 200x60; do
     row_alone "top, 16 nodes at $size: output" 'bytes a second' "$bytes" 2000
 done
 
-simulate 4000
+use_cluster 4000
 first_ms=$(for _ in 1 2 3 4 5; do
     watch 200x60 0 n16 '' beo top
     echo "$first_ms"

@@ -99,6 +99,9 @@ static void draw_cores(const struct beo_node_status *status, struct rows cores,
         across = beo_most(width / 10, 1);
     bool blocks = beo_divide_up(cores.count, across) > MOST_CORE_LINES;
     across = blocks ? beo_most(area->width, 1) : beo_clamp(cores.count, 1, across);
+    /* Cores come in fours and eights, and lines of that many end evenly. */
+    if (!blocks && cores.count > across && across > 4)
+        across -= across % (across > 8 ? 8 : 4);
     int name_width = 0;
     for (int i = 0; i < cores.count && !blocks; i++)
         name_width = beo_clamp(beo_canvas_measure(canvas, cores.items[i].name), name_width, 4);

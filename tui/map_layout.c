@@ -89,6 +89,15 @@ static bool try_lanes(const struct beo_map_request *request, struct shape shape,
     return false;
 }
 
+/* The cells that each section takes if all but the last take the same whole number, else 0. */
+static int even_stride(const struct beo_map_request *request, int merge)
+{
+    for (int i = 1; i < request->section_count - 1; i++)
+        if (request->sizes[i] != request->sizes[0])
+            return 0;
+    return request->sizes[0] % merge ? 0 : request->sizes[0] / merge;
+}
+
 static struct beo_map_layout run_on(const struct beo_map_request *request, int total)
 {
     struct beo_rect area = request->area;
@@ -99,20 +108,23 @@ static struct beo_map_layout run_on(const struct beo_map_request *request, int t
     /* Powers of two, since racks and switches come in them: cells then seldom straddle two. */
     while (beo_divide_up(total, layout.merge) > across * area.height)
         layout.merge *= 2;
-    int section_cells = beo_divide_up(request->sizes[0], layout.merge);
-    int whole_sections = across / section_cells * section_cells;
-    if (beo_divide_up(total, layout.merge) <= whole_sections * area.height)
-        across = whole_sections;
+    int stride = even_stride(request, layout.merge);
+    int apart = stride ? (across + 1) / (stride + 1) * stride : 0;
+    int together = stride ? across / stride * stride : 0;
+    int fewest_across = beo_divide_up(beo_divide_up(total, layout.merge), area.height);
+    bool gaps = apart >= fewest_across;
+    across = gaps ? apart : together >= fewest_across ? together : across;
     int section = 0;
     int section_end = request->sizes[0];
     for (int i = 0, first = 0; first < total; i++, first += layout.merge) {
         while (first >= section_end)
             section_end += request->sizes[++section];
-        *BEO_APPEND(layout.cells, layout.cell_count) = (struct beo_map_cell){
-            {area.x + layout.label_width + i % across, area.y + i / across, 1, 1},
-            first,
-            beo_least(layout.merge, total - first),
-            i % across == 0 && layout.label_width ? section : -1};
+        int x = i % across + (gaps ? i % across / stride : 0);
+        *BEO_APPEND(layout.cells, layout.cell_count) =
+            (struct beo_map_cell){{area.x + layout.label_width + x, area.y + i / across, 1, 1},
+                                  first,
+                                  beo_least(layout.merge, total - first),
+                                  i % across == 0 && layout.label_width ? section : -1};
     }
     return layout;
 }

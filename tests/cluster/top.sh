@@ -1,56 +1,13 @@
 #!/usr/bin/env bash
 # beo top in tmux, with real keys, against a real monitor of simulated nodes.
 . "$(dirname "$0")/lib.sh"
+. "$(dirname "$0")/shared/screen.sh"
+. "$(dirname "$0")/shared/simulate.sh"
 
 export BEO_CLUSTER=c16
-unset NO_COLOR COLUMNS
 cd "$WORK" || exit
-printf '%s\n' 'set -g status off' 'set -s exit-empty off' 'set -s escape-time 0' \
-    'set -g default-shell /bin/sh' >tmux.conf
-tmux() { command tmux -u -S "$WORK/tmux.sock" -f "$WORK/tmux.conf" "$@"; }
-tmux start-server
-at_exit tmux kill-server
 
-# simulate COUNT [OPTION...] - the cluster cCOUNT, until the case or the file ends.
-simulate() {
-    local cluster=c$1
-    BEO_CLUSTER=$cluster beo-simulator setup "$1"
-    # A file in place of the folder saves gigabytes of history.
-    (($1 < 100)) || touch "$XDG_STATE_HOME/beo/$cluster/rrd"
-    run beo monitor start --cluster "$cluster"
-    assert_status 0
-    at_exit run beo monitor stop --cluster "$cluster"
-    BEO_CLUSTER=$cluster beo-simulator run "${@:2}" &
-    simulator=$!
-    at_exit kill "$simulator"
-}
-
-# open COLS LINES 'SHELL TEXT'
-open() {
-    tmux kill-session -t top 2>/dev/null || true
-    tmux new-session -d -s top -x "$1" -y "$2" "$3"
-    at_exit close
-}
-close() { tmux kill-session -t top 2>/dev/null; }
-press() { tmux send-keys -t top "$@" || fail 'the program has ended'; }
-resize() { tmux resize-window -t top -x "$1" -y "$2" || fail 'the program has ended'; }
-screen() { tmux capture-pane -p -t top "$@"; }
-pane() { tmux display-message -p -t top "#{$1}"; }
-# click COLUMN LINE [BUTTON], counted from 1, as xterm reports it.
-click() { press -l $'\e['"<${3:-0};$1;$2M"$'\e['"<${3:-0};$1;$2m"; }
 ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
-
-# see PATTERN... - waits until each matches a line, and leaves the screen in out.
-see() {
-    local pattern end=$((SECONDS + 30)) harness_command=screen
-    for pattern; do
-        until out=$(screen) && grep -Eq -- "$pattern" <<<"$out"; do
-            ((SECONDS < end)) || fail "the screen never showed /$pattern/"
-            sleep 0.02
-        done
-    done
-}
-
 once_has() { [[ $(beo top --once "${@:2}") == *"$1"* ]]; }
 
 simulate 16 --backlog 20m --slow n7 --down n12 --full-memory n15 --gpu n1

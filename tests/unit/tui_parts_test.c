@@ -146,7 +146,7 @@ static void the_map_holds_every_node_once_on_any_screen(void)
         int total = 0;
         size_t largest = 1 + unit_random(round % 2 ? 40 : 1 + (size_t)round * 5);
         for (int i = 0; i < request.section_count; i++)
-            total += sizes[i] = 1 + (int)unit_random(largest);
+            total += sizes[i] = round % 3 ? 1 + (int)unit_random(largest) : 32;
         check_layout(&request, total);
     }
 }
