@@ -2,8 +2,6 @@
 
 #include "tui/moment.h"
 
-#include <limits.h>
-
 enum {
     WHEEL_LINES = 3
 };
@@ -71,74 +69,13 @@ static void select_listed(struct beo_dashboard *dashboard, int position)
             dashboard, dashboard->listed[beo_clamp(position, 0, (int)dashboard->listed_count - 1)]);
 }
 
-/* ---- The map ---- */
-
-static const struct beo_spot *current_cell(const struct beo_dashboard *dashboard)
-{
-    const struct beo_row *selected = beo_dashboard_selected(dashboard);
-    for (size_t i = 0; i < dashboard->spot_count; i++) {
-        const struct beo_spot *spot = &dashboard->spots[i];
-        for (int node = 0; spot->kind == BEO_SPOT_CELL && node < spot->count; node++)
-            if (dashboard->mapped[spot->value + node] == selected)
-                return spot;
-    }
-    return NULL;
-}
-
-/* How good a place to land it is for an arrow key: less is better, and INT_MAX is none. */
-static int distance(const struct beo_spot *from, const struct beo_spot *to, int key)
-{
-    int right = to->area.x - from->area.x;
-    int down = to->area.y - from->area.y;
-    switch (key) {
-    case BEO_KEY_LEFT:
-    case BEO_KEY_RIGHT: {
-        /* In reading order, so the end of a line leads to the start of the next. */
-        int ahead = (down * 4096 + right) * (key == BEO_KEY_RIGHT ? 1 : -1);
-        return ahead > 0 ? ahead : INT_MAX;
-    }
-    case BEO_KEY_UP:
-    case BEO_KEY_WHEEL_UP:
-        return down < 0 ? -down * 4096 + abs(right) : INT_MAX;
-    case BEO_KEY_DOWN:
-    case BEO_KEY_WHEEL_DOWN:
-        return down > 0 ? down * 4096 + abs(right) : INT_MAX;
-    case BEO_KEY_PAGE_UP:
-    case BEO_KEY_PAGE_DOWN:
-        return abs(right) * 4096 + (key == BEO_KEY_PAGE_UP ? down : -down);
-    case BEO_KEY_HOME:
-        return to->value;
-    case BEO_KEY_END:
-        return -to->value;
-    default:
-        return INT_MAX;
-    }
-}
-
-static bool move_on_map(struct beo_dashboard *dashboard, int key)
-{
-    const struct beo_spot *from = current_cell(dashboard);
-    const struct beo_spot *best = NULL;
-    int least = INT_MAX;
-    for (size_t i = 0; from && i < dashboard->spot_count; i++) {
-        const struct beo_spot *to = &dashboard->spots[i];
-        if (to->kind == BEO_SPOT_CELL && distance(from, to, key) < least) {
-            least = distance(from, to, key);
-            best = to;
-        }
-    }
-    if (best)
-        beo_dashboard_select(dashboard, dashboard->mapped[best->value]);
-    return best;
-}
-
 /* ---- Moving about ---- */
 
 static bool move(struct beo_dashboard *dashboard, int key)
 {
     struct beo_scroll *table = &dashboard->scrolls[BEO_VIEW_TABLE];
     if (dashboard->view == BEO_VIEW_MAP)
-        return move_on_map(dashboard, key);
+        return beo_keys_map_move(dashboard, key);
     if (dashboard->view == BEO_VIEW_NODE && (key == BEO_KEY_LEFT || key == BEO_KEY_RIGHT)) {
         select_listed(dashboard, table->cursor + (key == BEO_KEY_RIGHT ? 1 : -1));
         return true;
@@ -154,7 +91,7 @@ static bool move(struct beo_dashboard *dashboard, int key)
 static bool settle_on_node(struct beo_dashboard *dashboard)
 {
     size_t line = (size_t)dashboard->scrolls[BEO_VIEW_PROBLEMS].cursor;
-    const struct beo_spot *cell = current_cell(dashboard);
+    const struct beo_spot *cell = beo_keys_map_cell(dashboard);
     if (cell)
         beo_dashboard_select(dashboard, dashboard->mapped[cell->value]);
     if (dashboard->view == BEO_VIEW_PROBLEMS) {
@@ -237,7 +174,7 @@ static void set_marks(struct beo_dashboard *dashboard, struct beo_row *const *ro
 
 static void mark(struct beo_dashboard *dashboard)
 {
-    const struct beo_spot *cell = current_cell(dashboard);
+    const struct beo_spot *cell = beo_keys_map_cell(dashboard);
     if (cell) {
         set_marks(dashboard, dashboard->mapped + cell->value, (size_t)cell->count);
         move(dashboard, BEO_KEY_RIGHT);
@@ -398,7 +335,7 @@ static int click(struct beo_dashboard *dashboard, struct beo_input input)
     if (spot->kind == BEO_SPOT_COLUMN) {
         beo_keys_sort(dashboard, spot->value);
     } else if (spot->kind == BEO_SPOT_CELL) {
-        if (spot == current_cell(dashboard))
+        if (spot == beo_keys_map_cell(dashboard))
             return BEO_KEY_ENTER;
         beo_dashboard_select(dashboard, dashboard->mapped[spot->value]);
     } else {

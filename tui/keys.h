@@ -22,6 +22,10 @@ enum beo_errand beo_keys_press(struct beo_dashboard *dashboard, struct beo_input
 
 /* Moves the cursor if the key is one that does, and says whether it was. */
 bool beo_keys_scroll(struct beo_scroll *scroll, int key);
+/* The cell that holds the selected node; NULL in other views. */
+const struct beo_spot *beo_keys_map_cell(const struct beo_dashboard *dashboard);
+/* Says whether the key led to a cell. */
+bool beo_keys_map_move(struct beo_dashboard *dashboard, int key);
 void beo_keys_open(struct beo_dashboard *dashboard, enum beo_dialog dialog);
 /* A key while a dialog is open. */
 enum beo_errand beo_keys_dialog(struct beo_dashboard *dashboard, int key, int64_t now);

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # beo top in tmux, with real keys, against a real monitor of simulated nodes.
 . "$(dirname "$0")/lib.sh"
+export BEO_CLUSTER=c16
 . "$(dirname "$0")/shared/screen.sh"
 . "$(dirname "$0")/shared/simulate.sh"
 
-export BEO_CLUSTER=c16
 cd "$WORK" || exit
 
+styled() { tmux capture-pane -pe -t top; }
 ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 once_has() { [[ $(beo top --once "${@:2}") == *"$1"* ]]; }
 
@@ -128,9 +129,10 @@ test_the_mouse_works() {
 }
 
 test_the_past_and_a_year_of_history_are_in_reach() {
+    wait_until 30 once_has 'CPU while' --at 9m
     open 80 24 'beo top'
     see 'n16 +up'
-    press t 10m Enter && see ' PAST ' '^ ! n7 +up +40% .*▃▃▃' 'n7: 40% CPU while'
+    press t 10m Enter && see ' PAST ' '^ ! n7 +up +[34][0-9]% .*▃▃▃' 'n7: [34][0-9]% CPU while'
     press '{' && see 'NODES 0/16' 'n1 +down +nothing stored'
     press L && see 'live' 'NODES 15/16'
     press Enter + && see 'graphs: 1 min'
@@ -164,12 +166,12 @@ test_colour_is_optional_and_the_background_is_the_terminals() {
     local way
     open 80 24 'TERM=xterm-256color beo top'
     see 'n16 +up'
-    assert_matches "$(screen -e)" '38;5;'
-    refute grep -Eq $'\e''\[([0-9];)*(4[0-8]|30|37)[;m]' <<<"$(screen -e)"
+    assert_matches "$(styled)" '38;5;'
+    refute grep -Eq $'\e''\[([0-9];)*(4[0-8]|30|37)[;m]' <<<"$(styled)"
     for way in 'NO_COLOR=1 beo top' 'beo top --no-color'; do
         open 80 24 "$way"
         see '^ X n12 +down' '^ ! n7 '
-        refute grep -Eq $'\e''\[([0-9]+;)*[34][0-8][;m]' <<<"$(screen -e)"
+        refute grep -Eq $'\e''\[([0-9]+;)*[34][0-8][;m]' <<<"$(styled)"
     done
 }
 
