@@ -171,22 +171,28 @@ static bool parse_openssh(struct beo_key *key, const char *text)
     return key->public_blob.length > 0;
 }
 
+int beo_key_memory_file(const char *text, char **path)
+{
+    int fd = memfd_create("key", MFD_CLOEXEC);
+    bool filled =
+        fd >= 0 && fchmod(fd, 0600) == 0 && beo_file_write_fd(fd, text, strlen(text)) == 0;
+    *path = filled ? beo_format("/proc/%d/fd/%d", getpid(), fd) : beo_strdup("");
+    return fd;
+}
+
 /* No library offers this format's bcrypt, so ssh-keygen takes the passphrase off a copy that lives
  * only in memory. Away from any terminal it reads the passphrase from standard input. */
 static bool unlock_openssh(struct beo_key *key, const char *text, const char *passphrase)
 {
-    int fd = memfd_create("key", MFD_CLOEXEC);
-    if (fd < 0)
-        return false;
-    char *path = beo_format("/proc/%d/fd/%d", getpid(), fd);
+    char *path;
+    int fd = beo_key_memory_file(text, &path);
     const char *argv[] = {"setsid",     "-w", "env", "-u", "DISPLAY", "SSH_ASKPASS_REQUIRE=never",
                           "ssh-keygen", "-q", "-p",  "-N", "",        "-f",
                           path,         NULL};
     struct beo_process keygen = {
         .argv = argv, .input = passphrase, .input_length = strlen(passphrase)};
     struct beo_buffer plain = {0};
-    if (fchmod(fd, 0600) == 0 && beo_file_write_fd(fd, text, strlen(text)) == 0 &&
-        beo_process_run(&keygen, NULL) == 0 &&
+    if (beo_process_run(&keygen, NULL) == 0 &&
         beo_file_read(path, KEY_FILE_LIMIT, &plain, NULL) == 0)
         beo_key_parse(key, beo_buffer_text(&plain), NULL);
     wipe(&plain);

@@ -21,6 +21,10 @@ int beo_key_parse(struct beo_key *key, const char *text, struct beo_error *err);
 bool beo_key_unlock(struct beo_key *key, const char *passphrase);
 void beo_key_free(struct beo_key *key);
 
+/* Puts text where ssh-keygen can open it, but on no disk. If that fails, the path leads nowhere.
+ * The caller closes the result and frees *path. */
+int beo_key_memory_file(const char *text, char **path);
+
 /* Appends the bare signature of data. algorithm is a name such as "rsa-sha2-256". */
 int beo_key_sign(const struct beo_key *key, struct beo_blob algorithm, struct beo_blob data,
                  struct beo_buffer *signature);

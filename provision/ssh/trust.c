@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
     const char *type;
@@ -135,13 +136,16 @@ static int check_revocations(const struct beo_ssh_session *session, const char *
     if (!text)
         return -1;
     char *key = beo_format("%s %s\n", info->host_key_type, info->host_key);
-    struct beo_process query = {.argv = (const char *[]){"ssh-keygen", "-Qf", path, "-", NULL},
-                                .input = key,
-                                .input_length = strlen(key)};
+    char *key_path;
+    int fd = beo_key_memory_file(key, &key_path);
+    struct beo_process query = {.argv =
+                                    (const char *[]){"ssh-keygen", "-Qf", path, key_path, NULL}};
     int result = beo_text_starts(text, "SSHKRL") ? beo_process_run(&query, err) : 0;
     if (strstr(text, info->host_key) || strstr(beo_buffer_text(&query.out), "REVOKED"))
         result = beo_fail(err, "its host key is revoked in %s", path);
     beo_process_free(&query);
+    close(fd);
+    free(key_path);
     free(key);
     free(text);
     return result;

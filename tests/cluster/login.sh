@@ -258,6 +258,17 @@ test_jump_hosts() {
     assert_out 'n2: n2'
 }
 
+test_a_jump_host_has_its_own_password_and_ctrl_c_gets_through_a_proxy() {
+    printf '%s\n' 'Host n2' ' HostName 10.77.1.2' ' ProxyJump admin@n1' 'Host n3' ' HostName 10.77.1.3' \
+        ' ProxyCommand ssh -W %h:%p n1' >"$HEAD/k/config"
+    on_terminal "beo exec -F /k/config -w 'n[2-3]' sleep 300"
+    answer "admin@n1's password" s3cret Enter
+    for node in n2 n3; do wait_until 30 on "$node" pgrep -f '^sleep 300'; done
+    on head tmux send-keys C-c
+    wait_until 30 screen_has status=130
+    assert_err_matches 'n\[2-3\] \(2\): interrupted$'
+}
+
 test_jump_host_failures_are_named() {
     with_config 'Host n2\n HostName 10.77.1.2\n Port 23\n ProxyJump n1' -w n2 true
     assert_err_has 'n2: jump host n1 cannot connect to 10.77.1.2 port 23'
