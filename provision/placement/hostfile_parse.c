@@ -27,7 +27,8 @@ struct entry {
 struct reader {
     struct beo_hostfile *file;
     struct beo_names repeated; /* or counted: a host in neither has no count of its own */
-    size_t mentions;
+    size_t expanded;           /* names that came from ranges, repeats included */
+    bool is_table;             /* it began with headings for names and counts */
     size_t line;
     size_t host_lines;
     size_t prose_line; /* the first line with hosts, if it has several bare words */
@@ -111,10 +112,10 @@ static int finish_entry(struct reader *reader)
         if (host->slots > MAX_SLOTS)
             result = beo_fail(reader->err, "%s has more than %d slots", name, MAX_SLOTS);
     }
-    reader->mentions += entry->names.count;
-    if (reader->file->names.count > BEO_NODESET_MAX_NAMES || reader->mentions > BEO_MAX_RANKS)
-        result = beo_fail(reader->err, "more than %d hosts or %d entries", BEO_NODESET_MAX_NAMES,
-                          BEO_MAX_RANKS);
+    reader->expanded += entry->names.count > 1 ? entry->names.count : 0;
+    if (reader->file->names.count > BEO_NODESET_MAX_NAMES ||
+        reader->expanded > BEO_NODESET_MAX_NAMES)
+        result = beo_fail(reader->err, "more than %d hosts", BEO_NODESET_MAX_NAMES);
     beo_names_free(&entry->names);
     *entry = (struct entry){.slots = NOT_GIVEN, .max_slots = NOT_GIVEN};
     return result;
@@ -203,6 +204,16 @@ static int read_charm_line(struct reader *reader, const struct beo_list *words)
     return result;
 }
 
+/* Columns after the second are the user's own. */
+static int read_table_row(struct reader *reader, const struct beo_list *words)
+{
+    if (strcasecmp(words->items[0], "total") == 0)
+        return 0;
+    if (read_hosts(reader, words->items[0]) < 0)
+        return -1;
+    return read_setting(reader, "slots", words->items[1]);
+}
+
 static int read_host_line(struct reader *reader, const struct beo_list *words)
 {
     struct entry *entry = &reader->entry;
@@ -212,6 +223,9 @@ static int read_host_line(struct reader *reader, const struct beo_list *words)
         const char *value = cut(word, "=");
         bool bare = !value && !is_number(word) && !strpbrk(word, ":*/[");
         int result = 0;
+        if (bare && i && is_number(words->items[i - 1]))
+            return beo_fail(reader->err, "'%s' may be a host or a remark; give it a line, or a #",
+                            word);
         entry->has_settings |= value != NULL;
         if (value || is_number(word))
             result = read_setting(reader, value ? word : "slots", value ? value : word);
@@ -252,8 +266,15 @@ static int read_words(struct reader *reader, const struct beo_list *words)
     bool second_is_name = !strchr(second, '=') && !is_number(second);
     if (strcasecmp(first, "rank") == 0 && isdigit((unsigned char)*second) && strchr(second, '='))
         return read_rank_line(reader, words);
-    if ((strcasecmp(first, "group") == 0 && second_is_name) ||
-        (is_one_of(first, name_headings) && is_one_of(second, count_keys)))
+    if (is_one_of(first, name_headings) && is_one_of(second, count_keys)) {
+        reader->is_table = true;
+        return reader->host_lines
+                   ? beo_fail(reader->err, "start the lines above these headings with #")
+                   : 0;
+    }
+    if (reader->is_table)
+        return read_table_row(reader, words);
+    if (strcasecmp(first, "group") == 0 && second_is_name)
         return 0;
     if (strcasecmp(first, "host") == 0 && second_is_name)
         return read_charm_line(reader, words);

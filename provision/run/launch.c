@@ -164,14 +164,15 @@ static void sweep_head(struct launch *launch)
     free(script);
 }
 
-/* The guards end the ranks, whatever state mpirun is in. */
+/* The guards end the ranks, whatever state mpirun is in. A second signal would make it skip its own
+ * tidying up. */
 static void stop(struct launch *launch)
 {
     struct beo_mpirun *run = launch->run;
     bool remote = run->request->launch_host != NULL;
     if (remote)
         beo_ssh_cancel(&launch->command);
-    else if (!uv_is_closing((uv_handle_t *)&launch->process))
+    else if (!run->ctrl_c && !uv_is_closing((uv_handle_t *)&launch->process))
         uv_process_kill(&launch->process, SIGTERM);
     double deadline = beo_monotonic_seconds() + GRACE_S;
     beo_mpirun_release(run);

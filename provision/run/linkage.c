@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 
+#include <elf.h>
 #include <string.h>
 
 /* The first match counts. Both kinds have a libmpi, whose number tells them apart. */
@@ -36,6 +37,28 @@ void beo_linkage_parse(const char *listing, struct beo_linkage *linkage)
             }
     }
     free(copy);
+}
+
+void beo_linkage_scan(const char *bytes, size_t length, const struct beo_inventory *inventory,
+                      struct beo_linkage *linkage)
+{
+    if (length < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0)
+        return;
+    for (size_t i = 0; !linkage->mpi_kind && i < BEO_COUNT(mpi_libraries); i++) {
+        const char *soname = mpi_libraries[i].soname;
+        const char *found = memmem(bytes, length, soname, strlen(soname));
+        if (found && !found[-1])
+            linkage->mpi_kind = mpi_libraries[i].kind;
+    }
+    for (size_t i = 0; linkage->mpi_kind && i < inventory->stack_count; i++) {
+        const char *prefix = inventory->stacks[i].prefix;
+        if (!prefix || !*prefix)
+            continue;
+        char *folder = beo_format("%s%slib", prefix, strchr(prefix, 0)[-1] == '/' ? "" : "/");
+        if (memmem(bytes, length, folder, strlen(folder)))
+            beo_replace(&linkage->mpi_path, folder);
+        free(folder);
+    }
 }
 
 void beo_linkage_free(struct beo_linkage *linkage)

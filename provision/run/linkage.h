@@ -12,6 +12,11 @@ struct beo_linkage {
 };
 
 void beo_linkage_parse(const char *listing, struct beo_linkage *linkage);
+/* For a program whose MPI library ldd did not find, as when it is for another architecture: looks
+ * among the bytes at the start of the file for the names of that library and of a stack's prefix.
+ */
+void beo_linkage_scan(const char *bytes, size_t length, const struct beo_inventory *inventory,
+                      struct beo_linkage *linkage);
 void beo_linkage_free(struct beo_linkage *linkage);
 
 /* Sets *stack to the one that can launch the program, or to NULL if any can. wanted is the name

@@ -4,9 +4,13 @@
 #include "common/text.h"
 #include "provision/run/linkage.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Linkers put the names of libraries near the start. */
+#define SCAN_BYTES (16U << 20)
 
 static bool is_runnable(const char *path)
 {
@@ -81,6 +85,19 @@ static void add_library(struct beo_mpirun *run, const char *found)
                   beo_format("lib/%s", basename(path)));
 }
 
+static void scan(const char *path, const struct beo_inventory *inventory,
+                 struct beo_linkage *linkage)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    char *bytes = beo_resize(NULL, SCAN_BYTES, 1);
+    ssize_t length = read(fd, bytes, SCAN_BYTES);
+    beo_linkage_scan(bytes, length > 0 ? (size_t)length : 0, inventory, linkage);
+    free(bytes);
+    close(fd);
+}
+
 /* Adds the libraries of a program, and sets *needed to the stack that it is linked to, if any. */
 static int study(struct beo_mpirun *run, size_t index, const struct beo_stack **needed,
                  struct beo_error *err)
@@ -92,6 +109,8 @@ static int study(struct beo_mpirun *run, size_t index, const struct beo_stack **
     beo_mpirun_process(run, &ldd);
     beo_linkage_parse(beo_buffer_text(&ldd.out), &linkage);
     beo_process_free(&ldd);
+    if (!linkage.mpi_path && (linkage.mpi_kind || !linkage.paths.count))
+        scan(run->cargo[index].path, request->inventory, &linkage);
 
     for (size_t i = 0; i < linkage.paths.count; i++)
         add_library(run, linkage.paths.items[i]);
@@ -156,8 +175,8 @@ int beo_mpirun_prepare(struct beo_mpirun *run, struct beo_error *err)
         return -1;
 
     /* Not under TMPDIR, since the job user must be able to read the machinefile. */
-    char *scratch = beo_format("/tmp/beo-head-%s", run->id);
-    if (mkdir(scratch, 0700) < 0 || chmod(scratch, 0711) < 0) {
+    char *scratch = beo_strdup("/tmp/beo-head-XXXXXX");
+    if (!mkdtemp(scratch) || chmod(scratch, 0711) < 0) {
         beo_fail_errno(err, "make %s", scratch);
         free(scratch);
         return -1;

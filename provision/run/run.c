@@ -12,9 +12,9 @@
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-    (void)number;
     struct beo_mpirun *run = handle->data;
     run->interrupted = true;
+    run->ctrl_c = number == SIGINT && tcgetpgrp(STDIN_FILENO) == getpgrp();
     for (size_t i = 0; i < BEO_COUNT(run->signals); i++)
         uv_signal_stop(&run->signals[i]);
     /* Only this stops a copy. A job under way is stopped in good order instead. */

@@ -67,6 +67,7 @@ struct beo_mpirun {
     uv_signal_t signals[3];
     int open_handles;
     bool interrupted;
+    bool ctrl_c; /* typed, so that mpirun has had the signal too */
 };
 
 /* run.c */

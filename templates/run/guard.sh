@@ -61,7 +61,7 @@ tidy() {
     [ ! -d "$folder" ] || echo kept
 }
 
-mkdir -m 700 "$folder" "$folder/work" || exit
+mkdir -m 700 "$folder" && mkdir "$folder/work" || exit
 trap '' PIPE
 trap 'tidy "$@"' EXIT
 trap 'exit 1' HUP INT TERM

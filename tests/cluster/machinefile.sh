@@ -1,6 +1,7 @@
 #!/bin/bash
-# beo machinefile from a cluster file and stored facts alone. run.sh has the live cases.
+# beo machinefile from stored facts and from simulated agents. run.sh has the cases with real nodes.
 . "$(dirname "$0")/lib.sh"
+. "$TOP/tests/simulator/lib.sh"
 
 mkdir -p "$XDG_CONFIG_HOME/beo" "$XDG_STATE_HOME/beo/default"
 cd "$WORK"
@@ -19,6 +20,10 @@ gives() {
     run beo machinefile --offline "${@:2}"
     assert_status 0
     assert_eq "${out//$'\n'/ }" "$1"
+}
+
+settled() {
+    { beo status --json || :; } | jq -e 'all(.nodes[]; .cpu_percent or .state == "down")'
 }
 
 test_the_dialect_is_the_stacks_and_the_order_the_users() {
@@ -78,6 +83,21 @@ test_bad_flags_are_named() {
         flags=${flags%% *}
         assert_err_has "${flags#--}"
     done
+}
+
+# In the simulator n1 to n16 are busy and the rest idle.
+test_live_nodes_offer_what_is_free() {
+    new_cluster 20
+    beo monitor start
+    background beo-simulator run --down n20 --full-memory n19
+    wait_until 30 settled
+    run beo machinefile --format mpich
+    assert_out "$(printf 'n%s:16\n' {1..19})"
+    assert_err 'beo: left out n20: down'
+    run beo machinefile -x 'n[9-16]' --idle --mem-per-rank 8G --json
+    assert_json '[.nodes[].name] == ["n17", "n18"] and all(.nodes[]; .slots == 15)'
+    run beo machinefile -n 16 --format plain
+    assert_out_matches '^n1[789]$'
 }
 
 run_cases "$@"

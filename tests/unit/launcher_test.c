@@ -41,6 +41,18 @@ static void picks_the_stack_that_a_program_is_linked_to(void)
     inventory.stack_count = 3;
 }
 
+static void reads_a_program_that_the_head_cannot_load(void)
+{
+    static const char program[] = "\177ELF\0libc.so.6\0libmpi.so.40\0/opt/o5/lib";
+    struct beo_linkage linkage = {0};
+    beo_linkage_scan(program + 1, sizeof program - 1, &inventory, &linkage);
+    CU_ASSERT_PTR_NULL(linkage.mpi_kind);
+    beo_linkage_scan(program, sizeof program, &inventory, &linkage);
+    ASSERT_TEXT(linkage.mpi_kind, "openmpi");
+    CU_ASSERT_PTR_EQUAL(beo_stack_holding(&inventory, linkage.mpi_path), &stacks[1]);
+    beo_linkage_free(&linkage);
+}
+
 static void lists_the_libraries_that_were_found(void)
 {
     struct beo_linkage linkage = {0};
@@ -142,6 +154,7 @@ static void forwards_all_but_the_login(void)
 
 const struct unit_test unit_tests[] = {
     UNIT_TEST(picks_the_stack_that_a_program_is_linked_to),
+    UNIT_TEST(reads_a_program_that_the_head_cannot_load),
     UNIT_TEST(lists_the_libraries_that_were_found),
     UNIT_TEST(pins_ranks_only_on_nodes_that_the_job_has_to_itself),
     UNIT_TEST(gives_threads_their_cores),
