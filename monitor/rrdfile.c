@@ -154,6 +154,12 @@ static int64_t least(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+int64_t beo_rrd_slot(const struct beo_rrd *rrd, const struct beo_rrd_archive *archive, int64_t time)
+{
+    int64_t age = rrd->last_update / archive->step_s - time / archive->step_s;
+    return (archive->newest_row - age + archive->rows) % archive->rows;
+}
+
 int64_t beo_rrd_read(const struct beo_rrd *rrd, int64_t step_s, int64_t from, int64_t to,
                      beo_rrd_visit *visit, void *context)
 {
@@ -177,7 +183,7 @@ int64_t beo_rrd_read(const struct beo_rrd *rrd, int64_t step_s, int64_t from, in
     int64_t row_size = (int64_t)(rrd->column_count * sizeof(double));
     int64_t hinted_until = next; /* the disk works on a long run at once */
     while (next <= last) {
-        int64_t slot = (archive->newest_row - (newest - next) + archive->rows) % archive->rows;
+        int64_t slot = beo_rrd_slot(rrd, archive, next * step_s);
         int64_t run = least(last - next + 1, archive->rows - slot);
         int64_t count = least(run, READ_BYTES / row_size);
         if (run > count && next >= hinted_until) {

@@ -48,6 +48,10 @@ const char *beo_rrd_column(const struct beo_rrd *rrd, size_t column);
 /* BEO_NOT_FOUND if there is none. */
 size_t beo_rrd_find(const struct beo_rrd *rrd, const char *name);
 
+/* Which row of the archive ends at time, which it must cover. */
+int64_t beo_rrd_slot(const struct beo_rrd *rrd, const struct beo_rrd_archive *archive,
+                     int64_t time);
+
 /* Calls visit, oldest first, with each stored row of that step that ends in (from, to]. Returns
  * the time up to which the archive has dealt with the range: from, if it holds none of it. */
 typedef void beo_rrd_visit(void *context, int64_t time, int64_t step_s, const double *values);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <rrd.h>
 #include <sys/statvfs.h>
 
@@ -85,6 +86,60 @@ static int install(const char *draft, const char *path, struct beo_error *err)
     return result;
 }
 
+struct copy {
+    const struct beo_rrd *target;
+    const struct beo_rrd_archive *archive;
+    size_t *columns; /* in the source, for each of the target's */
+    double *rows;
+};
+
+static void copy_row(void *context, int64_t time, int64_t step_s, const double *values)
+{
+    (void)step_s;
+    const struct copy *copy = context;
+    size_t width = copy->target->column_count;
+    double *row = copy->rows + (size_t)beo_rrd_slot(copy->target, copy->archive, time) * width;
+    for (size_t i = 0; i < width; i++)
+        if (isnan(row[i]) && copy->columns[i] != BEO_NOT_FOUND)
+            row[i] = values[copy->columns[i]];
+}
+
+static int copy_archives(const struct beo_rrd *source, const struct beo_rrd *target, int fd)
+{
+    struct copy copy = {target, NULL, beo_alloc(target->column_count, sizeof(size_t)), NULL};
+    for (size_t i = 0; i < target->column_count; i++)
+        copy.columns[i] = beo_rrd_find(source, beo_rrd_column(target, i));
+    bool copied = true;
+    for (size_t i = 0; i < target->archive_count && copied; i++) {
+        const struct beo_rrd_archive *archive = copy.archive = &target->archives[i];
+        size_t size = (size_t)archive->rows * target->column_count * sizeof(double);
+        copy.rows = beo_resize(copy.rows, size, 1);
+        copied = pread(fd, copy.rows, size, archive->offset) == (ssize_t)size;
+        int64_t from = target->last_update - archive->rows * archive->step_s;
+        beo_rrd_read(source, archive->step_s, from > 0 ? from : 0, target->last_update, copy_row,
+                     &copy);
+        copied = copied && pwrite(fd, copy.rows, size, archive->offset) == (ssize_t)size;
+    }
+    free(copy.rows);
+    free(copy.columns);
+    return copied ? 0 : -1;
+}
+
+/* librrd's own filling from a source would spread coarse means over the gaps of fine archives. */
+static int take_over(const char *draft, const char *path, struct beo_error *err)
+{
+    struct beo_rrd source = {.fd = -1}, target;
+    int result = beo_rrd_open(&target, draft, err) < 0 ? -1 : beo_rrd_open(&source, path, err);
+    int fd = open(draft, O_RDWR | O_CLOEXEC);
+    if (result == 0 && (fd < 0 || copy_archives(&source, &target, fd) < 0))
+        result = beo_fail_errno(err, "copy %s", path);
+    if (fd >= 0)
+        close(fd);
+    beo_rrd_close(&source);
+    beo_rrd_close(&target);
+    return result;
+}
+
 int beo_rrd_create(const char *state, const char *path, const struct beo_list *columns,
                    int64_t start, const char **sources, struct beo_error *err)
 {
@@ -98,17 +153,19 @@ int beo_rrd_create(const char *state, const char *path, const struct beo_list *c
         beo_list_addf(&args, ARCHIVE, (long long)beo_archives[i].step_s,
                       (long long)beo_archives[i].rows);
     rrd_clear_error();
-    int result = rrd_create_r2(draft, 1, (time_t)start, 1, sources, NULL, (int)args.count,
-                               (const char **)args.items) != 0
-                     ? beo_rrd_fail(err, "create", path)
-                     : install(draft, path, err);
+    int result = 0;
+    if (rrd_create_r(draft, 1, (time_t)start, (int)args.count, (const char **)args.items) != 0)
+        result = beo_rrd_fail(err, "create", path);
+    for (; result == 0 && sources && *sources; sources++)
+        result = take_over(draft, *sources, err);
+    if (result == 0)
+        result = install(draft, path, err);
     unlink(draft);
     beo_list_free(&args);
     free(draft);
     return result;
 }
 
-/* Creating from a source would fill the gaps of fine archives from coarse ones; tuning copies. */
 int beo_rrd_add_columns(const char *state, const char *path, const struct beo_list *columns,
                         struct beo_error *err)
 {

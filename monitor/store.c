@@ -13,7 +13,7 @@
 
 #define ZFS_MAGIC 0x2fc12fc1
 #define LOW_SPACE_BYTES (32 << 20)
-#define DAY_SECONDS 86400
+#define LONG_LEAP_SECONDS (INT64_C(7) * 86400)
 #define LOCK_WAITS_PER_BATCH 20
 #define LOCK_WAIT_US 10000
 
@@ -87,22 +87,21 @@ static int64_t last_update_of(const char *path)
     return time;
 }
 
-/* Builds the file anew at start, from itself and from the spare if there is one. */
-static int rebuild(const struct beo_store *store, const char *path, const char *spare,
+/* Builds a file with the columns of rrd from the sources, for times after start. */
+static int rebuild(const struct beo_store *store, const char *path, const char **sources,
                    const struct beo_rrd *rrd, int64_t start, struct beo_error *err)
 {
     struct beo_list columns = {0};
     for (size_t i = 0; i < rrd->column_count; i++)
         beo_list_add(&columns, beo_rrd_column(rrd, i));
-    const char *sources[] = {spare, path, NULL};
-    int result = beo_rrd_create(store->state, path, &columns, start, sources + !spare, err);
+    int result = beo_rrd_create(store->state, path, &columns, start, sources, err);
     beo_list_free(&columns);
     return result;
 }
 
-/* A file refuses all times before its last, and a leap forwards pushes its history out. Either
- * may be a clock gone wrong, so the file as it was is kept as a spare, and merged back in if the
- * clock returns to that time. */
+/* A file refuses all times before its last, and a long leap forwards pushes its history out. Either
+ * may be a clock gone wrong, so the history as it was is kept in a spare file, and merged back in
+ * if the clock returns to that time. */
 static int follow_clock(const struct beo_store *store, const struct beo_write *write,
                         struct beo_rrd *rrd, int64_t now, struct beo_error *err)
 {
@@ -113,18 +112,20 @@ static int follow_clock(const struct beo_store *store, const struct beo_write *w
         return 0;
 
     char *spare = beo_format("%s.spare", write->path);
+    const char *both[] = {spare, write->path, NULL}, **itself = both + 1;
     int64_t spare_time = last_update_of(spare);
     int result = 0;
     if (spare_time && llabs(start - spare_time) < llabs(leap)) {
-        result = rebuild(store, write->path, spare, rrd, start, err);
+        result = rebuild(store, write->path, both, rrd, start, err);
+        if (result == 0 && spare_time <= start + BEO_LEAP_SECONDS)
+            unlink(spare);
+    } else if (backwards) {
+        result = rebuild(store, spare, itself, rrd, rrd->last_update, err);
         if (result == 0)
-            unlink(spare);
-    } else if (backwards || leap > DAY_SECONDS) {
-        unlink(spare);
-        result = link(write->path, spare) < 0 ? beo_fail_errno(err, "create %s", spare)
-                                              : rebuild(store, write->path, NULL, rrd, start, err);
-        if (result < 0)
-            unlink(spare);
+            result = rebuild(store, write->path, itself, rrd, start, err);
+    } else if (leap > LONG_LEAP_SECONDS) {
+        /* More likely the node was just switched off, so a lack of space holds nothing up. */
+        rebuild(store, spare, itself, rrd, rrd->last_update, NULL);
     }
     free(spare);
     return result < 0 ? -1 : reopen(rrd, write->path, err);

@@ -261,6 +261,14 @@ test_a_full_disk_keeps_the_live_view_and_loses_nothing() {
     wait_until 30 beo monitor flush
     wait_until 30 unbroken 'n[1-2]' $((full - 50)) "$EPOCHSECONDS"
     assert stored n2 $((full - 50)) "$full"
+
+    # Files that exist need no space.
+    cat /dev/zero >"$XDG_STATE_HOME/filler" 2>/dev/null || true
+    full=$EPOCHSECONDS
+    wait_until 30 unbroken n2 "$full" $((full + 1))
+    beo monitor flush
+    assert stored n2 "$full" $((full + 1))
+    rm "$XDG_STATE_HOME/filler"
     beo monitor stop
     assert has_event '.kind == "storage" and .state == "raised"'
     assert has_event '.kind == "storage" and .state == "cleared"'

@@ -199,14 +199,25 @@ static void a_later_release_adds_a_metric_and_keeps_the_history(void)
 
 static void a_clock_set_back_blocks_nothing(void)
 {
-    put("load1", T, T + 600, 1, 1);
+    put("load1", T, T + 2, 1, 1);
+    put("load1", T + 5, T + 600, 1, 1);
     CU_ASSERT(put("load1", T + 100, T + 103, 1, 2).stored);
     ASSERT_TEXT(fetched(0, T + 98, T + 103, 1), "11222");
+    ASSERT_TEXT(fetched(0, T, T + 6, 1), "11---1");
+}
+
+static void a_weekend_switched_off_keeps_the_history_as_it_was(void)
+{
+    put("load1", T, T + 700, 100, 1);
+    put("load1", T + 3 * DAY, T + 3 * DAY + 1, 1, 2);
+    ASSERT_TEXT(fetched(0, T - 600, T + 1800, 600), "-11-");
+    ASSERT_TEXT(fetched(0, T, T + 7200, 3600), "1-");
+    CU_ASSERT_EQUAL(count_files("rrd/*.spare"), 0);
 }
 
 static void history_survives_a_clock_that_strays_and_returns(void)
 {
-    static const int64_t strays[] = {-T + DAY, -1800, 2 * DAY, 3000 * DAY};
+    static const int64_t strays[] = {-T + DAY, -1800, 8 * DAY, 3000 * DAY};
     for (size_t i = 0; i < BEO_COUNT(strays); i++) {
         unlink(PATH);
         put("load1", T - 7200, T, 60, 1);
@@ -314,6 +325,7 @@ const struct unit_test unit_tests[] = {
     UNIT_TEST(any_damaged_header_is_read_safely),
     UNIT_TEST(a_later_release_adds_a_metric_and_keeps_the_history),
     UNIT_TEST(a_clock_set_back_blocks_nothing),
+    UNIT_TEST(a_weekend_switched_off_keeps_the_history_as_it_was),
     UNIT_TEST(history_survives_a_clock_that_strays_and_returns),
     UNIT_TEST(a_reader_costs_no_row),
     UNIT_TEST(plans_use_the_finest_archive_that_reaches),
