@@ -1,9 +1,11 @@
 #include "cli/commands.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 static int dispatch(struct beo_cli *cli, int argc, char **argv)
 {
@@ -25,8 +27,17 @@ static int dispatch(struct beo_cli *cli, int argc, char **argv)
     return cli->command->run(cli);
 }
 
+/* Otherwise the first file that beo opens would pass for a standard stream. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            abort();
+}
+
 int main(int argc, char **argv)
 {
+    fill_closed_streams();
     /* Only the character set: numbers must read and print the same in every locale. */
     setlocale(LC_CTYPE, "");
     signal(SIGPIPE, SIG_IGN);

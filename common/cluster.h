@@ -66,7 +66,7 @@ struct beo_cluster {
     struct beo_list users;
     struct beo_list mpi_subnets; /* network.mpi, as CIDR texts */
     struct beo_list packages;
-    struct beo_stack_settings *stacks; /* Open MPI when `mpi` is left out; the first is in use */
+    struct beo_stack_settings *stacks; /* Open MPI when `mpi` is left out */
     size_t stack_count;
     struct beo_monitor_settings monitor;
     struct beo_topology topology;

@@ -34,6 +34,9 @@ static const struct field member_fields[] = {
     FIELD(beo_member, id, STRING),
     FIELD(beo_member, address, STRING),
     FIELD(beo_member, home, STRING),
+    FIELD(beo_member, hostname, STRING),
+    FIELD(beo_member, host_key, STRING),
+    FIELD(beo_member, ssh_port, INTEGER),
     FIELD(beo_member, arch, STRING),
     FIELD(beo_member, release, STRING),
     FIELD(beo_member, sockets, INTEGER),
@@ -43,6 +46,7 @@ static const struct field member_fields[] = {
     FIELD(beo_member, mem_total_bytes, INTEGER),
     FIELD(beo_member, disk_total_bytes, INTEGER),
     FIELD(beo_member, speed, REAL),
+    FIELD(beo_member, named_by_beo, BOOLEAN),
     FIELD(beo_member, shares_cores, BOOLEAN),
     FIELD(beo_member, ready, BOOLEAN),
     {0},
@@ -55,13 +59,10 @@ static const struct field stack_fields[] = {
 };
 
 static const struct field inventory_fields[] = {
-    FIELD(beo_inventory, current_stack, STRING),
-    FIELD(beo_inventory, head_name, STRING),
-    FIELD(beo_inventory, head_address, STRING),
-    FIELD(beo_inventory, subnet, STRING),
-    FIELD(beo_inventory, launch_host, STRING),
-    FIELD(beo_inventory, monitor_port, INTEGER),
-    {0},
+    FIELD(beo_inventory, current_stack, STRING), FIELD(beo_inventory, head_name, STRING),
+    FIELD(beo_inventory, head_address, STRING),  FIELD(beo_inventory, subnet, STRING),
+    FIELD(beo_inventory, launch_host, STRING),   FIELD(beo_inventory, only_login, STRING),
+    FIELD(beo_inventory, monitor_port, INTEGER), {0},
 };
 
 static void read_fields(void *record, const struct field *field, const json_t *object)

@@ -14,6 +14,9 @@ struct beo_member {
     char *id;      /* 32 random hexadecimal digits, also kept on the node */
     char *address; /* on the cluster network */
     char *home;    /* beo's folder on the node, which holds beo-agent */
+    char *hostname;
+    char *host_key; /* type and base64, as known_hosts has them */
+    int64_t ssh_port;
     char *arch;
     char *release; /* "debian 12" */
     int64_t sockets;
@@ -23,6 +26,7 @@ struct beo_member {
     int64_t mem_total_bytes;
     int64_t disk_total_bytes;
     double speed;      /* measured, relative to other nodes */
+    bool named_by_beo; /* the head has no other way to resolve its name */
     bool shares_cores; /* with other nodes, as containers on one machine do */
     bool ready;        /* every step has succeeded there, so it can run ranks */
 };
@@ -46,6 +50,8 @@ struct beo_inventory {
     char *head_address; /* on the cluster network */
     char *subnet;       /* the cluster network, as CIDR */
     char *launch_host;  /* a node's name, or NULL for the head */
+    /* Set if beo has no root on the nodes: the one account there, which also runs the jobs. */
+    char *only_login;
     int64_t monitor_port;
     struct beo_list users; /* who runs jobs; root runs them as the first */
 };

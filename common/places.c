@@ -116,3 +116,16 @@ char *beo_program_path(const char *relative)
         return beo_strdup(relative);
     return beo_format("%s/%s", dirname(program), relative);
 }
+
+char *beo_helper_path(const char *name)
+{
+    const char *const folders[] = {"libexec/beo", BEO_AGENTS_FROM_BIN};
+    char *path = NULL;
+    for (size_t i = 0; i < BEO_COUNT(folders) && (!path || access(path, R_OK) < 0); i++) {
+        char *relative = beo_format("%s/%s", folders[i], name);
+        free(path);
+        path = beo_program_path(relative);
+        free(relative);
+    }
+    return path;
+}

@@ -27,4 +27,7 @@ void beo_places_free(struct beo_places *places);
 /* A path from the folder that holds the running program: "beo-monitor". The caller frees it. */
 char *beo_program_path(const char *relative);
 
+/* The same for a program under libexec/beo, installed or in a build folder. */
+char *beo_helper_path(const char *name);
+
 #endif

@@ -12,7 +12,7 @@ enum {
     STREAMS = 3
 };
 
-struct child {
+struct beo_child {
     struct beo_process *process;
     uv_process_t handle;
     uv_pipe_t pipes[STREAMS];
@@ -21,14 +21,17 @@ struct child {
     int open_handles;
     int open_outputs;
     bool exited;
+    bool warned;
+    bool cancelled;
 };
 
 static void on_closed(uv_handle_t *handle)
 {
-    struct child *child = handle->data;
+    struct beo_child *child = handle->data;
     if (--child->open_handles > 0)
         return;
     struct beo_process *process = child->process;
+    process->child = NULL;
     free(child);
     if (process->on_exit)
         process->on_exit(process);
@@ -40,7 +43,7 @@ static void close_once(void *handle)
         uv_close(handle, on_closed);
 }
 
-static void finish(struct child *child)
+static void finish(struct beo_child *child)
 {
     for (int i = 0; i < STREAMS; i++)
         close_once(&child->pipes[i]);
@@ -50,18 +53,19 @@ static void finish(struct child *child)
 
 static void on_timer(uv_timer_t *timer)
 {
-    struct child *child = timer->data;
+    struct beo_child *child = timer->data;
     if (child->exited) {
         finish(child);
         return;
     }
-    uv_process_kill(&child->handle, child->process->timed_out ? SIGKILL : SIGTERM);
-    child->process->timed_out = true;
+    uv_process_kill(&child->handle, child->warned ? SIGKILL : SIGTERM);
+    child->warned = true;
+    child->process->timed_out = !child->cancelled;
 }
 
 static void on_child_exit(uv_process_t *handle, int64_t status, int signal)
 {
-    struct child *child = handle->data;
+    struct beo_child *child = handle->data;
     child->process->status = signal ? 128 + signal : (int)status;
     child->exited = true;
     /* A daemon that it started may hold the pipes open for good. */
@@ -73,7 +77,7 @@ static void on_child_exit(uv_process_t *handle, int64_t status, int signal)
 
 static struct beo_buffer *buffer_of(const void *pipe)
 {
-    struct child *child = ((const uv_pipe_t *)pipe)->data;
+    struct beo_child *child = ((const uv_pipe_t *)pipe)->data;
     return pipe == &child->pipes[1] ? &child->process->out : &child->process->errors;
 }
 
@@ -89,7 +93,7 @@ static void on_room_needed(uv_handle_t *pipe, size_t suggested, uv_buf_t *room)
 static void on_read(uv_stream_t *pipe, ssize_t length, const uv_buf_t *room)
 {
     (void)room;
-    struct child *child = pipe->data;
+    struct beo_child *child = pipe->data;
     if (length > 0) {
         struct beo_buffer *buffer = buffer_of(pipe);
         beo_buffer_set_length(buffer, buffer->length + (size_t)length);
@@ -110,8 +114,9 @@ static void on_input_written(uv_write_t *request, int status)
 
 void beo_process_start(uv_loop_t *loop, struct beo_process *process)
 {
-    struct child *child = beo_alloc(1, sizeof *child);
+    struct beo_child *child = beo_alloc(1, sizeof *child);
     child->process = process;
+    process->child = child;
     child->open_handles = STREAMS + 2;
     child->handle.data = child->timer.data = child;
     uv_timer_init(loop, &child->timer);
@@ -145,6 +150,15 @@ void beo_process_start(uv_loop_t *loop, struct beo_process *process)
     uv_update_time(loop);
     if (process->deadline_s > 0)
         uv_timer_start(&child->timer, on_timer, (uint64_t)(process->deadline_s * 1000), GRACE_MS);
+}
+
+void beo_process_cancel(struct beo_process *process)
+{
+    struct beo_child *child = process->child;
+    if (!child || child->exited || child->cancelled || uv_is_closing((uv_handle_t *)&child->timer))
+        return;
+    child->cancelled = true;
+    uv_timer_start(&child->timer, on_timer, 0, GRACE_MS);
 }
 
 int beo_process_run(struct beo_process *process, struct beo_error *err)

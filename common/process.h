@@ -23,10 +23,14 @@ struct beo_process {
     struct beo_buffer errors;
     int status; /* the exit status, 128 plus a signal, or 127 if it could not be started */
     bool timed_out;
+
+    struct beo_child *child; /* private; NULL unless it is under way */
 };
 
 /* The struct stays where it is until on_exit. */
 void beo_process_start(uv_loop_t *loop, struct beo_process *process);
+/* Sends TERM, and KILL two seconds later. Does nothing to a program that has ended. */
+void beo_process_cancel(struct beo_process *process);
 /* Blocks, on a loop of its own. Returns 0 if the status is 0, else -1 with the last lines of the
  * program's errors in err. */
 int beo_process_run(struct beo_process *process, struct beo_error *err);

@@ -1,0 +1,137 @@
+/* The settings that keep each MPI family on the cluster's network and on beo's keys. */
+#include "common/text.h"
+#include "provision/mpi/stacks.h"
+
+#include <string.h>
+
+struct setting {
+    const char *name;       /* Open MPI's; NULL if only version 5 has it */
+    const char *prrte_name; /* Open MPI 5 keeps its launcher's settings apart */
+    const char *value;      /* NULL to leave it alone */
+    bool for_launcher;
+};
+
+static bool launch_host_is_in(const struct beo_plan *plan, const char *text)
+{
+    struct beo_subnet subnet;
+    return beo_subnet_parse(text, &subnet) &&
+           beo_subnet_holds(subnet, plan->launch->interface->subnet.address);
+}
+
+static void each_openmpi_setting(const struct beo_plan *plan, struct beo_buffer *out,
+                                 void (*add)(struct beo_buffer *, const struct setting *))
+{
+    struct beo_list subnets = {plan->mpi_subnets.items, plan->mpi_subnets.count};
+    char *mpi = beo_list_join(&subnets, ",");
+    /* Daemons inherit this, and die on a node where none of its choices exists. */
+    char *ssh = beo_format("%s/ssh : ssh", beo_machine_text(plan->launch, "base"));
+    /* Daemons call the launcher back. Across a router no one subnet describes that. */
+    const char *control = plan->inventory->subnet;
+    BEO_EACH_NODE (node, plan)
+        if (control && strcmp(beo_subnet_show(node->interface->subnet).text, control) != 0)
+            control = NULL;
+    if (control && !launch_host_is_in(plan, control))
+        control = NULL;
+    const struct setting settings[] = {
+        {"btl_tcp_if_include", NULL, mpi, false},
+        {"oob_tcp_if_include", "oob_tcp_if_include", control, false},
+        {NULL, "prte_if_include", control, false},
+        /* UCX would try every interface, so it is offered only where there is a fabric for it. */
+        {"pml", NULL, plan->rdma ? "ucx,cm,ob1" : "ob1", false},
+        {"btl", NULL, "^uct,openib,ofi,usnic", false},
+        {"osc", NULL, plan->rdma ? "^pt2pt" : "^ucx", false},
+        {"plm_rsh_agent", "plm_ssh_agent", ssh, true},
+        {"plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1", true},
+        {"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames", "1", false},
+        /* Nodes that share cores would bind to the same ones, and spin while others wait. */
+        {"mpi_yield_when_idle", NULL, plan->shared_cores ? "1" : NULL, false},
+        {"hwloc_base_binding_policy", "hwloc_default_binding_policy",
+         plan->shared_cores ? "none" : NULL, false},
+    };
+    for (size_t i = 0; i < BEO_COUNT(settings); i++)
+        if (settings[i].value)
+            add(out, &settings[i]);
+    free(ssh);
+    free(mpi);
+}
+
+/* What the user has set stays. */
+static void add_default(struct beo_buffer *out, const char *family, const char *name,
+                        const char *value)
+{
+    beo_buffer_printf(out, "export %s%s=\"${%s%s-%s}\"\n", family, name, family, name, value);
+}
+
+static void add_variables(struct beo_buffer *out, const struct setting *setting)
+{
+    if (setting->name)
+        add_default(out, "OMPI_MCA_", setting->name, setting->value);
+    if (setting->prrte_name)
+        add_default(out, "PRTE_MCA_", setting->prrte_name, setting->value);
+}
+
+static void add_node_parameter(struct beo_buffer *out, const struct setting *setting)
+{
+    if (setting->name && !setting->for_launcher)
+        beo_buffer_printf(out, "%s = %s\n", setting->name, setting->value);
+}
+
+static void add_launch_parameter(struct beo_buffer *out, const struct setting *setting)
+{
+    if (setting->name)
+        beo_buffer_printf(out, "%s = %s\n", setting->name, setting->value);
+}
+
+char *beo_openmpi_parameters(const struct beo_plan *plan, bool for_launch_host)
+{
+    struct beo_buffer text = {0};
+    each_openmpi_setting(plan, &text, for_launch_host ? add_launch_parameter : add_node_parameter);
+    return beo_buffer_take(&text);
+}
+
+static void list_mpi_interfaces(const struct beo_plan *plan, struct beo_list *names)
+{
+    for (size_t i = 0; i < plan->mpi_subnets.count; i++) {
+        struct beo_subnet subnet = {0};
+        beo_subnet_parse(plan->mpi_subnets.items[i], &subnet);
+        BEO_EACH_NODE (node, plan)
+            for (size_t j = 0; j < node->interface_count; j++)
+                if (beo_subnet_holds(subnet, node->interfaces[j].subnet.address) &&
+                    !beo_list_has(names, node->interfaces[j].name))
+                    beo_list_add(names, node->interfaces[j].name);
+    }
+}
+
+/* MPICH takes interfaces by name, and each of its devices has a variable of its own. */
+static void add_mpich_settings(const struct beo_plan *plan, struct beo_buffer *out)
+{
+    char *ssh = beo_format("%s/ssh", beo_machine_text(plan->launch, "base"));
+    add_default(out, "", "HYDRA_LAUNCHER_EXEC", ssh);
+    free(ssh);
+    struct beo_list interfaces = {0};
+    list_mpi_interfaces(plan, &interfaces);
+    char *all = beo_list_join(&interfaces, ",");
+    if (!plan->rdma)
+        add_default(out, "", "UCX_NET_DEVICES", all);
+    if (!plan->rdma && interfaces.count == 1) {
+        add_default(out, "", "FI_TCP_IFACE", all);
+        add_default(out, "", "FI_SOCKETS_IFACE", all);
+    }
+    if (plan->shared_cores)
+        add_default(out, "", "MPIR_CVAR_ENABLE_HEAVY_YIELD", "1");
+    /* Proxies would call back by the launch host's name, which a node may not resolve. */
+    beo_buffer_printf(out, "set -- -localhost %s \"$@\"\n",
+                      beo_address_show(plan->launch->interface->subnet.address).text);
+    free(all);
+    beo_list_free(&interfaces);
+}
+
+char *beo_launch_settings(const struct beo_plan *plan, const struct beo_planned_stack *stack)
+{
+    struct beo_buffer text = {0};
+    if (strcmp(stack->settings->kind, "openmpi") == 0)
+        each_openmpi_setting(plan, &text, add_variables);
+    else
+        add_mpich_settings(plan, &text);
+    return beo_buffer_take(&text);
+}

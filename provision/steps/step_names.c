@@ -1,0 +1,79 @@
+/* Who a node is, and what every machine calls the others. */
+#include "provision/steps/steps.h"
+
+#include <string.h>
+
+static void write_identity(const struct beo_machine *machine, struct beo_buffer *script)
+{
+    if (machine->node)
+        BEO_CALL(script, "identity", machine->id);
+}
+
+const struct beo_step beo_step_identity = {
+    .name = "identity",
+    .doing = "giving the node an id",
+    .templates = "steps/identity.sh",
+    .write = write_identity,
+};
+
+static void add_line(struct beo_buffer *lines, const char *address, const char *hostname,
+                     const char *name)
+{
+    beo_buffer_printf(lines, "%s %s", address, hostname ? hostname : name);
+    int label = hostname ? (int)strcspn(hostname, ".") : 0;
+    if (hostname && hostname[label] && (strncmp(name, hostname, (size_t)label) != 0 || name[label]))
+        beo_buffer_printf(lines, " %.*s", label, hostname);
+    if (hostname && strcmp(hostname, name) != 0)
+        beo_buffer_printf(lines, " %s", name);
+    beo_buffer_puts(lines, "\n");
+}
+
+/* A name that the head resolves by itself stays out of its block, where it would go stale and then
+ * hide the right address from the next bootstrap. */
+static void add_head_lines(const struct beo_plan *plan, struct beo_buffer *lines)
+{
+    for (size_t i = 0; i < plan->cluster->node_count; i++)
+        if (plan->members[i] && plan->members[i]->named_by_beo)
+            add_line(lines, plan->members[i]->address, NULL, plan->members[i]->name);
+}
+
+static void write_names(const struct beo_machine *machine, struct beo_buffer *script)
+{
+    const struct beo_plan *plan = machine->plan;
+    if (plan->in_homes || !beo_machine_stands_alone(machine))
+        return;
+    struct beo_buffer lines = {0};
+    if (machine->node) {
+        const char *head = plan->inventory->head_name;
+        add_line(&lines, plan->inventory->head_address, head, head);
+        for (size_t i = 0; i < plan->cluster->node_count; i++)
+            if (plan->members[i])
+                add_line(&lines, plan->members[i]->address, plan->members[i]->hostname,
+                         plan->members[i]->name);
+    } else {
+        add_head_lines(plan, &lines);
+    }
+    if (lines.length)
+        BEO_CALL(script, "names", lines.data);
+    beo_buffer_free(&lines);
+}
+
+const struct beo_step beo_step_names = {
+    .name = "names",
+    .doing = "writing names",
+    .templates = "steps/names.sh",
+    .write = write_names,
+};
+
+static void write_hostname(const struct beo_machine *machine, struct beo_buffer *script)
+{
+    if (machine->node)
+        BEO_CALL(script, "rename_host", machine->hostname);
+}
+
+const struct beo_step beo_step_hostname = {
+    .name = "hostname",
+    .doing = "renaming the node",
+    .templates = "steps/hostname.sh",
+    .write = write_hostname,
+};

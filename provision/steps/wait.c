@@ -1,0 +1,81 @@
+/* Running the loop for one phase of a plan, and telling how far it has got. */
+#include "provision/steps/steps.h"
+#include "provision/steps/supply.h"
+#include "provision/steps/task.h"
+
+enum {
+    TICK_MS = 120
+};
+
+void beo_plan_wake(struct beo_plan *plan)
+{
+    plan->woken = true;
+}
+
+/* Before the loop sleeps, so that many endings cost one look at all machines. */
+static void on_prepare(uv_prepare_t *prepare)
+{
+    struct beo_plan *plan = prepare->data;
+    while (plan->woken && plan->on_wake) {
+        plan->woken = false;
+        plan->on_wake(plan);
+    }
+}
+
+static void show_steps(struct beo_plan *plan)
+{
+    size_t done = 0;
+    size_t total = 0;
+    size_t slowest = beo_step_count;
+    BEO_EACH_MACHINE (machine, plan) {
+        size_t at = machine->busy ? machine->running_step : machine->next_step;
+        done += at;
+        total += beo_step_count;
+        slowest = at < slowest ? at : slowest;
+    }
+    if (slowest < beo_step_count)
+        plan->on_progress(plan, (double)done / (double)total, beo_steps[slowest]->doing);
+}
+
+static void on_tick(uv_timer_t *timer)
+{
+    struct beo_plan *plan = timer->data;
+    if (beo_ssh_interrupted(plan->ssh))
+        for (struct beo_task *task = plan->tasks; task; task = task->next)
+            beo_process_cancel(&task->process);
+    if (!plan->on_progress || beo_ssh_asking(plan->ssh))
+        return;
+    for (const struct beo_task *task = plan->tasks; task; task = task->next) {
+        if (task->activity) {
+            plan->on_progress(plan, task->percent / 100.0, task->activity);
+            return;
+        }
+    }
+    if (!plan->applying)
+        plan->on_progress(plan, -1, plan->doing);
+    else if (!beo_supplies_show(plan))
+        show_steps(plan);
+}
+
+void beo_plan_wait(struct beo_plan *plan, const char *doing)
+{
+    uv_loop_t *loop = beo_ssh_loop(plan->ssh);
+    uv_timer_t tick = {.data = plan};
+    uv_prepare_t prepare = {.data = plan};
+    uv_timer_init(loop, &tick);
+    uv_prepare_init(loop, &prepare);
+    uv_timer_start(&tick, on_tick, TICK_MS, TICK_MS);
+    uv_prepare_start(&prepare, on_prepare);
+    uv_unref((uv_handle_t *)&tick);
+    uv_unref((uv_handle_t *)&prepare);
+    plan->doing = doing;
+    plan->woken = true;
+    do {
+        on_prepare(&prepare);
+        uv_run(loop, UV_RUN_DEFAULT);
+    } while (plan->woken && plan->on_wake);
+    plan->on_wake = NULL;
+    uv_close((uv_handle_t *)&tick, NULL);
+    uv_close((uv_handle_t *)&prepare, NULL);
+    uv_run(loop, UV_RUN_NOWAIT);
+}

@@ -1,0 +1,50 @@
+# shellcheck shell=sh
+# What every script of bootstrap starts with. beo sets these first:
+#   CLUSTER  its name         LAYOUT  system or home
+#   ROLE     node or head     AGENT   the head's own beo-agent; empty on a node
+# A script reports on stdout, in lines of "value KEY TEXT", "change TEXT", "note TEXT",
+# "step NAME" and "progress PERCENT TEXT", and fails with the cause on stderr.
+: "${CLUSTER:?}" "${LAYOUT:?}" "${ROLE:?}" "${AGENT?}"
+set -eu
+export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+umask 022
+cd /
+
+NL='
+'
+read -r HOST </proc/sys/kernel/hostname
+# BASE has the same path on every machine. OWN holds what belongs to this one alone, even when
+# homes are shared or the head is also a node.
+if [ "$LAYOUT" = system ]; then
+    TOP=/opt BASE=/opt/beo/$CLUSTER OWN=/opt/beo/$CLUSTER
+else
+    TOP=$HOME BASE=$HOME/.beo/$CLUSTER OWN=$HOME/.beo/$CLUSTER/nodes/$HOST
+fi
+[ "$ROLE" = node ] || OWN=$BASE/head
+# Where an agent waits that has been sent but not yet installed.
+LENT=$TOP/.beo-agent-$CLUSTER-$HOST
+export NL TOP BASE OWN LENT
+
+value() { printf 'value %s %s\n' "$1" "$2"; }
+note() { printf 'note %s\n' "$*"; }
+have() { command -v "$1" >/dev/null; }
+die() {
+    printf '%s\n' "$*" >&2
+    exit 1
+}
+
+# digest [FILE...] - a short fingerprint of the files, or of standard input.
+digest() { cat "$@" | sha256sum | cut -c 1-32; }
+
+# The newest agent on this machine.
+agent_path() {
+    if [ -n "$AGENT" ]; then
+        echo "$AGENT"
+    elif [ -x "$LENT" ]; then
+        echo "$LENT"
+    else
+        echo "$OWN/beo-agent"
+    fi
+}
+
+agent() { "$(agent_path)" "$@"; }

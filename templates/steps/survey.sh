@@ -1,0 +1,49 @@
+# shellcheck shell=sh
+# What the head must know before it can plan. Changes nothing.
+
+# survey USER...
+survey() {
+    value base "$BASE"
+    value own "$OWN"
+    value hostname "$HOST"
+    value arch "$(uname -m)"
+    value login "$(id -un)"
+    [ ! -f "$OWN/id" ] || value id "$(cat "$OWN/id")"
+    if [ -x "$OWN/beo-agent" ] && [ ! -e "$LENT" ]; then
+        value agent "$(digest "$OWN/beo-agent")"
+    fi
+    value facts "$(agent facts 2>/dev/null | tr -d '\n')"
+    if [ -f /etc/redhat-release ] && have rpm; then
+        value package_manager dnf
+        value package_arch "$(uname -m)"
+    elif have apt-get; then
+        value package_manager apt
+        value package_arch "$(dpkg --print-architecture)"
+    fi
+    for tool in ufw firewall-cmd nft iptables; do
+        ! have "$tool" || { value firewall "$tool" && break; }
+    done
+    # An owner of a home counts as taken too: a new account would inherit those files.
+    value ids_taken "$({ getent passwd && getent group; } | cut -d : -f 3 | tr '\n' ' ')"
+    value home_owners "$(stat -c %u /home/* 2>/dev/null | tr '\n' ' ')"
+    for user; do
+        if uid=$(id -u "$user" 2>/dev/null); then
+            value "uid:$user" "$uid"
+        elif [ -d "/home/$user" ]; then
+            value "left_uid:$user" "$(stat -c %u "/home/$user")"
+        fi
+    done
+}
+
+# Takes the agent from standard input.
+lend_agent() {
+    trap 'rm -f "$LENT"' EXIT
+    rm -f "$LENT"
+    cat >"$LENT" || die "cannot write to $TOP"
+    chmod 755 "$LENT"
+    facts=$(agent facts) || die "cannot run programs from $TOP; is it mounted noexec?"
+    trap - EXIT
+    value facts "$(printf %s "$facts" | tr -d '\n')"
+}
+
+take_back_agent() { rm -f "$LENT"; }
