@@ -27,16 +27,20 @@ struct link {
     uint64_t deadline_ms; /* while down, when to dial */
     unsigned retry_ms;
     struct beo_buffer out;
-    char trouble[96];
+    const char *told; /* the kind of trouble last printed; NULL while all is well */
 };
 
-static void tell(struct link *link, const char *trouble)
+static const char refused[] = "it does not accept this node's id and key; run beo bootstrap";
+static const char unreachable[] = "unreachable";
+
+/* An outage is told once, however its symptoms vary. cause is NULL when it is over. */
+static void tell(struct link *link, const char *cause)
 {
-    if (strncmp(trouble, link->trouble, sizeof link->trouble - 1) == 0)
+    const char *kind = !cause || cause == refused ? cause : unreachable;
+    if (kind == link->told)
         return;
-    snprintf(link->trouble, sizeof link->trouble, "%.95s", trouble);
-    fprintf(stderr, "beo-agent: monitor at %s port %u: %s\n", link->config->address,
-            link->config->port, trouble[0] ? trouble : "connected");
+    link->told = kind;
+    fprintf(stderr, "beo-agent: monitor at %s port %u: %s\n", link->config->address, link->config->port, cause ? cause : "connected");
 }
 
 static void hang_up(struct link *link, uint64_t now_ms, const char *cause)
@@ -89,13 +93,13 @@ static void receive(struct link *link, uint64_t now_ms)
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (got <= 0 && !beo_reporter_accepted(link->reporter))
-        hang_up(link, now_ms, "it does not accept this node's id and key; run beo bootstrap");
+        hang_up(link, now_ms, refused);
     else if (got <= 0)
         hang_up(link, now_ms, got < 0 ? strerror(errno) : "it closed the connection");
     else if (beo_reporter_receive(link->reporter, bytes, (size_t)got, now_ms, &link->out, &err) < 0)
         hang_up(link, now_ms, err.text);
     else if (beo_reporter_accepted(link->reporter))
-        tell(link, "");
+        tell(link, NULL);
 }
 
 static void flush(struct link *link, uint64_t now_ms)

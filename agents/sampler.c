@@ -9,6 +9,7 @@
 #include <time.h>
 
 #define STUCK_MS 3000
+#define LOGGED_MAX 20 /* notes of one collector, so that one that flaps fills no disk */
 #define EACH_TICK 1
 #define CLOCK_JITTER_MS 20
 
@@ -45,6 +46,7 @@ struct task {
     uint64_t started_ms;
     uint64_t period_ms;
     unsigned runs;
+    unsigned logged;
     bool pending; /* started, and its result not yet taken */
     bool stuck;
     /* The worker's, while the job is busy. */
@@ -171,8 +173,10 @@ static void set_note(struct beo_sampler *sampler, struct task *task, const char 
     char clean[sizeof task->note];
     snprintf(clean, sizeof clean, "%s", note);
     beo_text_clean(clean, false);
-    if (clean[0] && sampler->log && strcmp(clean, task->note) != 0)
+    if (clean[0] && sampler->log && strcmp(clean, task->note) != 0 && task->logged < LOGGED_MAX) {
         fprintf(sampler->log, "beo-agent: %s: %s\n", task->plan->collector->name, clean);
+        task->logged++;
+    }
     memcpy(task->note, clean, sizeof clean);
 }
 

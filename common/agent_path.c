@@ -4,6 +4,7 @@
 #include "common/text.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 static const struct architecture {
@@ -48,7 +49,9 @@ const char *beo_agent_arch(const char *arch)
 char *beo_agent_path(const char *arch, struct beo_error *err)
 {
     const struct architecture *known = find_architecture(arch);
-    const char *name = beo_agent_arch(arch);
+    struct utsname head;
+    bool like_head = !known && uname(&head) == 0 && strcmp(head.machine, arch) == 0;
+    const char *name = like_head ? BEO_AGENT_ARCH : beo_agent_arch(arch);
     bool native = strcmp(name, BEO_AGENT_ARCH) == 0;
     char *path = known || native ? find_program(name) : NULL;
     if (path)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define FOLDER "sys/class/net"
+#define INDEX_FILES_MAX 64 /* kept open: a host of containers must not use up the descriptors */
 #define COLUMNS 12 /* of proc/net/dev, up to the last that is used */
 
 uint64_t beo_interface_speed(int root, const char *name)
@@ -162,6 +163,8 @@ void beo_interfaces_update(struct beo_interfaces *interfaces, int root, uint64_t
         interface->counted = counted;
         if (counted && memcmp(interface->before, interface->now, sizeof interface->now) != 0)
             check_index(interface, root, text);
+        if (i >= INDEX_FILES_MAX)
+            beo_held_close(&interface->index_file);
     }
 }
 
