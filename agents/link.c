@@ -40,7 +40,8 @@ static void tell(struct link *link, const char *cause)
     if (kind == link->told)
         return;
     link->told = kind;
-    fprintf(stderr, "beo-agent: monitor at %s port %u: %s\n", link->config->address, link->config->port, cause ? cause : "connected");
+    fprintf(stderr, "beo-agent: monitor at %s port %u: %s\n", link->config->address,
+            link->config->port, cause ? cause : "connected");
 }
 
 static void hang_up(struct link *link, uint64_t now_ms, const char *cause)

@@ -9,7 +9,7 @@
 
 #define FOLDER "sys/class/net"
 #define INDEX_FILES_MAX 64 /* kept open: a host of containers must not use up the descriptors */
-#define COLUMNS 12 /* of proc/net/dev, up to the last that is used */
+#define COLUMNS 12         /* of proc/net/dev, up to the last that is used */
 
 uint64_t beo_interface_speed(int root, const char *name)
 {

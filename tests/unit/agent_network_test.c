@@ -212,6 +212,18 @@ static void wide_rdma_counters_are_preferred(void)
     rig_stop(&rig);
 }
 
+static void a_port_with_only_its_own_counters_counts_bytes(void)
+{
+    struct rig rig;
+    unit_write(PORT "state", "4: ACTIVE\n");
+    unit_write(PORT "hw_counters/rx_bytes", "100\n");
+    rig_start(&rig);
+    unit_write(PORT "hw_counters/rx_bytes", "350\n");
+    rig_step(&rig, 1000);
+    ASSERT_VALUE(rig.values[BEO_RDMA_RX_BYTES_PER_S], 250);
+    rig_stop(&rig);
+}
+
 static void ipoib_is_not_added_to_its_port(void)
 {
     rig_device("class/net", "ib0", true);
@@ -239,6 +251,7 @@ const struct unit_test unit_tests[] = {
     UNIT_TEST(rdma_counts_words_of_four_bytes),
     UNIT_TEST(a_stopped_rdma_counter_is_unknown),
     UNIT_TEST(wide_rdma_counters_are_preferred),
+    UNIT_TEST(a_port_with_only_its_own_counters_counts_bytes),
     UNIT_TEST(ipoib_is_not_added_to_its_port),
     {0},
 };
