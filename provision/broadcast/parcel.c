@@ -8,7 +8,6 @@
 
 #define TAR_BLOCK UINT64_C(512)
 #define TAR_END 1024
-#define TAR_RECORD 10240 /* tar reads this much at a time, so it leaves none of a stream unread */
 #define HEADER_MAX (4 * MAXPATHLEN)
 #define CACHED_BLOCKS 128
 
@@ -113,7 +112,8 @@ static struct parcel *make_parcel(struct beo_parcels *parcels, const struct beo_
         offset += make_header(parcel, member, header) + roundup(content_size(entry), TAR_BLOCK);
         parcel->public.content += content_size(entry);
     }
-    parcel->public.size = offset ? roundup(offset + TAR_END, TAR_RECORD) : 0;
+    /* tar stops at the end mark, so any padding after it might be left for the shell to read. */
+    parcel->public.size = offset ? offset + TAR_END : 0;
     return parcel;
 }
 

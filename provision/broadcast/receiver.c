@@ -307,6 +307,10 @@ static void explain(struct beo_receiver *receiver, struct beo_error *why)
     } else if (complains_of(receiver, "No space left") || complains_of(receiver, "Wrote only")) {
         beo_fail(why, "no space left on device for %s in %s",
                  beo_show_bytes((double)receiver->plan.bytes).text, destination);
+    } else if (receiver->hop &&
+               (complains_of(receiver, "Killed") ||
+                beo_text_starts(dialogue->complaint.data, "tar: Unexpected EOF"))) {
+        beo_fail(why, "its relay was killed");
     } else {
         /* The first line has the cause, and our own names would only confuse. */
         char *line = dialogue->complaint.data, staged[sizeof receiver->stage + 1];

@@ -5,7 +5,7 @@
 # shellcheck disable=SC2317
 token=$1
 undo=:
-export LC_ALL=C TAR_OPTIONS=--warning=no-timestamp
+export LC_ALL=C TAR_OPTIONS='--warning=no-timestamp --blocking-factor=256'
 unset CDPATH
 
 for tool in cksum head stat tar; do
