@@ -82,6 +82,10 @@ void beo_receiver_tick(struct beo_receiver *receiver, double elapsed_s);
 uint64_t beo_receiver_bytes_done(const struct beo_receiver *receiver);
 extern const struct beo_chain_calls beo_receiver_chain_calls;
 
+/* After a failure: whether another node was writing to the same disk, and the cause for a user. */
+bool beo_receiver_met_another(const struct beo_receiver *receiver);
+void beo_receiver_explain(struct beo_receiver *receiver, struct beo_error *why);
+
 /* What a receiver asks of the copy. Every change of state goes through the first. */
 void beo_copy_set_state(struct beo_receiver *receiver, enum beo_receiver_state state);
 const struct beo_summing *beo_copy_sum(struct beo_copy *copy, enum beo_digest digest);

@@ -54,7 +54,7 @@ test_a_tree_keeps_names_modes_times_and_links() {
 test_a_node_gets_only_what_it_lacks() {
     beo copy -w "$ALL" /src/tree /opt/tree
     on n2 'cd /opt/tree; echo PLAIN >plain; touch -d 2001-02-03 plain'
-    on n3 'cd /opt/tree; chmod 644 zero sub/deep/tool; touch ./-rf; chmod 700 sub; ln -sfn other link'
+    on n3 'cd /opt/tree; chmod 644 zero sub/deep/tool; touch ./-rf; chmod 2700 sub; ln -sfn other link'
     on n4 'cd /opt/tree; rm -r sub/deep sub/twin'
     run beo copy --json -w "$ALL" /src/tree /opt/tree
     assert_json '[.nodes[].sent_bytes] == [0, 6, 0, 4] and .nodes[0].changed == 0'
