@@ -110,7 +110,8 @@ static void watch_sudo(struct beo_ssh_run *run)
         beo_buffer_free(&run->program);
         release(run, BEO_SSH_STDERR);
     } else if (skip_past(held, SUDO_PROMPT)) {
-        run->command->session->sudo_failures += run->sudo == SUDO_ANSWERED && !run->is_guard;
+        int *failures = &run->command->session->sudo_failures;
+        *failures = run->sudo_tries > *failures ? run->sudo_tries : *failures;
         run->sudo = SUDO_PROMPTING;
     }
 }
@@ -161,9 +162,10 @@ void beo_run_answer_sudo(struct beo_ssh_run *run)
             return;
         password = beo_text_equal(question->answer, password) ? NULL : question->answer;
     }
-    if (untried > 0 && password && !(run->is_guard && run->guards_started++ > 0)) {
+    if (untried > 0 && password) {
         beo_buffer_printf(&run->preamble, "%s\n", password);
-        run->sudo = SUDO_ANSWERED;
+        run->sudo_tries = session->sudo_failures + 1;
+        run->sudo = SUDO_STARTING;
     } else if (session->sudo_failures > 0) {
         beo_run_conclude(run, BEO_SSH_REFUSED, "sudo refused the password of %s",
                          session->info.user);

@@ -27,8 +27,8 @@ struct beo_ssh_run {
         SUDO_DONE, /* or not needed */
         SUDO_STARTING,
         SUDO_PROMPTING,
-        SUDO_ANSWERED,
     } sudo;
+    int sudo_tries;             /* which of the passwords it last gave, from 1 */
     struct beo_buffer preamble; /* goes before any input: a password, then the program */
     struct beo_buffer held[2];  /* output from before the greeting */
     bool greeted;

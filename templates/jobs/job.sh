@@ -73,7 +73,7 @@ wait_for_end() {
 stop() {
     if is_running; then
         echo "$1" >"$folder/stopped"
-        stop_session "${recorded%% *}"
+        stop_session "${recorded%% *}" || { echo 'some of its processes would not die' >&2 && exit 1; }
     fi
 }
 

@@ -171,8 +171,11 @@ test_a_key_and_then_a_password() {
 
 test_sudo_asks_for_its_own_password_or_explains() {
     lab account n1 sudoer --sudo --password other
+    on n1 'sed -i "s/pam_unix.so/& nodelay/" /etc/pam.d/common-auth'
     run on head env SSH_ASKPASS=/k/askpass ANSWER=other beo exec -w sudoer@n1 --sudo whoami
     assert_out 'n1: root'
+    run on head 'echo wrong | beo exec -w sudoer@n1 --ask-pass --sudo true'
+    assert_err 'beo: n1: sudo refused the password of sudoer'
     run on head beo exec -w sudoer@n1 --sudo true
     assert_err_has 'n1: sudo wants the password of sudoer'
     echo 'keys ALL=(ALL) NOPASSWD: /bin/true
