@@ -136,7 +136,7 @@ size_t beo_row_format(const struct beo_row *row, char *text)
 static uint8_t *put_change(uint8_t *out, int64_t from, int64_t to)
 {
     int64_t change = (int64_t)((uint64_t)to - (uint64_t)from);
-    uint64_t zeros = change % 1000 == 0 ? 3 : change % 100 == 0 ? 2 : change % 10 == 0;
+    unsigned zeros = change % 1000 == 0 ? 3U : change % 100 == 0 ? 2U : change % 10 == 0 ? 1U : 0U;
     uint64_t folded = beo_zigzag((uint64_t)(change / powers[zeros]));
     if (folded >> (64 - ZERO_BITS))
         return beo_varint_write(beo_varint_write(out, WHOLE_CHANGE), (uint64_t)to);
