@@ -164,24 +164,28 @@ static void sweep_head(struct launch *launch)
     free(script);
 }
 
-/* The guards end the ranks, whatever state mpirun is in. A second signal would make it skip its own
- * tidying up. */
+static void signal_mpirun(struct launch *launch, int number)
+{
+    if (launch->run->request->launch_host)
+        beo_ssh_cancel(&launch->command);
+    else if (!uv_is_closing((uv_handle_t *)&launch->process))
+        uv_process_kill(&launch->process, number);
+}
+
+/* mpirun gets one signal and a moment to tidy up; a second, or a rank dying meanwhile, can crash
+ * it. With a node gone it would only wait. The guards then end whatever is left. */
 static void stop(struct launch *launch)
 {
     struct beo_mpirun *run = launch->run;
-    bool remote = run->request->launch_host != NULL;
-    if (remote)
-        beo_ssh_cancel(&launch->command);
-    else if (!run->ctrl_c && !uv_is_closing((uv_handle_t *)&launch->process))
-        uv_process_kill(&launch->process, SIGTERM);
-    double deadline = beo_monotonic_seconds() + GRACE_S;
-    beo_mpirun_release(run);
-    while (!launch->ended) {
-        if (!remote && beo_monotonic_seconds() > deadline &&
-            !uv_is_closing((uv_handle_t *)&launch->process))
-            uv_process_kill(&launch->process, SIGKILL);
+    double deadline = beo_monotonic_seconds() + (run->lost ? 0 : GRACE_S);
+    if (!run->lost && (!run->ctrl_c || run->request->launch_host))
+        signal_mpirun(launch, SIGTERM);
+    while (!launch->ended && beo_monotonic_seconds() < deadline)
         uv_run(run->loop, UV_RUN_ONCE);
-    }
+    signal_mpirun(launch, SIGKILL);
+    beo_mpirun_release(run);
+    while (!launch->ended)
+        uv_run(run->loop, UV_RUN_ONCE);
 }
 
 /* Fails if the job cannot or may not go on. */

@@ -130,18 +130,27 @@ void beo_mpirun_process(struct beo_mpirun *run, struct beo_process *process)
         uv_run(run->loop, UV_RUN_ONCE);
 }
 
-static void advise_of_kept_files(const struct beo_mpirun *run)
+static bool has_kept_files(const struct beo_guard *guard)
+{
+    return guard->kept;
+}
+
+static bool is_gone(const struct beo_guard *guard)
+{
+    return guard->command.outcome == BEO_SSH_LOST ||
+           guard->silent_ticks > guard->run->request->patience_s;
+}
+
+static void note_nodes(const struct beo_mpirun *run, bool (*applies)(const struct beo_guard *guard),
+                       const char *before, const char *after)
 {
     struct beo_list nodes = {0};
     for (size_t i = 0; i < run->guard_count; i++)
-        if (run->guards[i].kept)
+        if (applies(&run->guards[i]))
             beo_list_add(&nodes, run->guards[i].node);
     if (nodes.count) {
         char *folded = beo_nodeset_fold(nodes.items, nodes.count);
-        beo_mpirun_note(run,
-                        "files that the job wrote stay on %s in %s/work; beo fetch gets them, and "
-                        "--output would have",
-                        folded, run->folder);
+        beo_mpirun_note(run, "%s %s in %s%s", before, folded, run->folder, after);
         free(folded);
     }
     beo_list_free(&nodes);
@@ -150,7 +159,9 @@ static void advise_of_kept_files(const struct beo_mpirun *run)
 void beo_mpirun_advise(const struct beo_mpirun *run, bool failed)
 {
     const struct beo_request *request = run->request;
-    advise_of_kept_files(run);
+    note_nodes(run, is_gone, "contact was lost, so the job's files may remain on", "");
+    note_nodes(run, has_kept_files, "files that the job wrote stay on",
+               "/work; get them with beo fetch, or name them with --output");
     if (!failed || !run->launched || run->cwd_shared || request->inputs.count)
         return;
     for (size_t i = 0; i < request->program_count; i++)

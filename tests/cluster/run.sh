@@ -1,0 +1,169 @@
+#!/bin/bash
+# beo run, and beo machinefile on live nodes.
+. "$(dirname "$0")/lib.sh"
+
+lab_up 3 --mpi all
+mkdir -m 777 "$WORK/shared"
+for host in head n1 n2; do
+    echo "$WORK/shared $(lab root "$host")/shared none bind,X-mount.mkdir" >>"$(lab root "$host")/../fstab"
+done
+lab reboot head,n1,n2
+on head beo bootstrap --yes 'n[1-3]' >"$WORK/bootstrap" 2>&1 || fail "$(<"$WORK/bootstrap")"
+cores=$(on head beo nodes --json | jq '.nodes[0].cores')
+
+# job 'SHELL TEXT' - as root, in a folder that the job user cannot read.
+job() { run on head "mkdir -p /root/job && cd /root/job && $1"; }
+sorted() { sort <<<"$out" | paste -sd ' '; }
+sleepers() { on "$1" 'grep -lszx "98[7]" /proc/[0-9]*/cmdline || :' | wc -l; }
+has_sleepers() { (($(sleepers "$1") > 0)); }
+is_clean() { (($(sleepers "$1") == 0)) && [[ -z $(on "$1" 'ls /var/tmp | grep beo-run || :') ]]; }
+only_n1_and_n3_are_up() { [[ $(on head beo machinefile --format plain) == $'n1\nn3' ]]; }
+
+# Its ranks ignore TERM, and start children outside their process group.
+start_stubborn_job() {
+    on head 'echo $$ >/tmp/pid; exec beo run --per-node 1 '"$*"' \
+        sh -c "trap \"\" TERM INT HUP; setsid sleep 987 & sleep 987"' >"$WORK/job" 2>&1 &
+    wait_until 30 has_sleepers n1
+    wait_until 30 has_sleepers n2
+}
+
+test_the_machinefile_lists_cores_and_suits_mpirun() {
+    run on head beo machinefile
+    assert_out "$(printf "%s slots=$cores\n" n1 n2 n3)"
+    run on mpi@head 'cd && beo machinefile --per-node 1 -o hosts && mpirun -machinefile hosts hostname'
+    assert_eq "$(sorted)" 'n1 n2 n3'
+}
+
+test_a_source_file_runs_from_roots_folder_as_the_job_user() {
+    job 'beo run --per-node 1 examples/pi.c'
+    assert_status 0
+    assert_out $'pi is about 3.1415926536\ncomputed by 3 ranks on 3 nodes: n1 n2 n3'
+    assert_err_matches '^beo: 3 ranks on 3 nodes: time .*, CPU .*, peak memory .*, traffic .*, energy -$'
+    assert is_clean n1
+}
+
+test_a_private_program_takes_its_library_along() {
+    on head 'mkdir -p /root/job; cat >/root/job/pi.c' <"$TOP/templates/examples/pi.c"
+    job 'echo "int answer(void) { return 42; }" | gcc -shared -fPIC -x c -o libanswer.so - &&
+        mpicc -o pi pi.c -Wl,--no-as-needed -L. -lanswer -Wl,-rpath,/root/job && chmod 700 pi *.so &&
+        beo run -n $((2 * '"$cores"' + 1)) -x n3 ./pi 1000'
+    assert_status 0
+    assert_out_has 'on 2 nodes: n1 n2'
+    assert_err_has 'ranks will share them'
+}
+
+test_programs_get_their_ranks_environment_stdin_and_status() {
+    job 'echo typed | WORD="a  \$b" beo run -q --per-node 1 -w n3,n1 \
+        -n 1 sh -c "echo \$(id -un) \$(hostname) \$(cat)" : \
+        -n 1 sh -c "echo \"\$WORD\" \$(hostname) \$HOME \"\$0\"" "x  y"'
+    assert_status 0
+    assert_eq "$(sorted)" 'a  $b n1 /home/mpi x  y mpi n3 typed'
+    assert_err ''
+    job 'beo run -n 1 --json sh -c "exit 7" pi.c'
+    assert_status 7
+    assert_err_has '--input pi.c sends it'
+    out=$(tail -n 1 <<<"$err")
+    assert_json '.status == 7 and .ranks == 1 and .time_s > 0 and .energy_joules == null'
+}
+
+test_ranks_follow_the_order_asked_for() {
+    job 'beo run -w n2,n1 --per-node 2 --order round-robin sh -c "echo \$OMPI_COMM_WORLD_RANK\$(hostname)"'
+    assert_eq "$(sorted)" '0n2 1n1 2n2 3n1'
+}
+
+test_inputs_go_out_and_outputs_come_back() {
+    job 'mkdir -p data && echo one >"data/a b" && echo two >/root/far &&
+        beo run -w "n[1-2]" --per-node 1 --input "data/a b" --input ../far -o results/ -o "lo*" sh -c "
+            cat data/* \$0 >results/\$(hostname); hostname >log; echo mine >unnamed" ../far'
+    assert_status 0
+    assert_err_has 'stay on n[1-2] in /var/tmp/beo-run-'
+    job 'cat results/n1 results/n2 log.n1 log.n2'
+    assert_out $'one\ntwo\none\ntwo\nn1\nn2'
+    run on n1 'cd /var/tmp && find beo-run-* ! -type d | cut -d / -f 2- && rm -r beo-run-*'
+    assert_out work/unnamed
+    on n2 'rm -r /var/tmp/beo-run-*'
+}
+
+test_a_shared_folder_is_used_as_it_is() {
+    on head 'cd /shared && printf "#!/bin/sh\necho \$0 \$PWD; cat in >\$(hostname)\n" >show && chmod 755 show && echo text >in'
+    run on mpi@head 'cd /shared && beo run -q -x n3 --per-node 1 --input in ./show'
+    assert_out $'/shared/show /shared\n/shared/show /shared'
+    assert_eq "$(on n1 "cd /shared && echo \$(ls -A)") $(<"$WORK/shared/n2")" 'in n1 n2 show text'
+    run on mpi@head 'cd /shared && beo run -q -w n2,n3 --per-node 1 --input in -o n3 ./show'
+    assert_out_matches '^/var/tmp/beo-run-.*/show /var/tmp/beo-run-.*/work$'
+    assert_eq "$(<"$WORK/shared/n3")" text
+    on n2 'rm -r /var/tmp/beo-run-*'
+}
+
+test_what_is_missing_is_named() {
+    job 'beo run ./absent'
+    assert_status 2
+    job 'beo run -n 1 absent'
+    assert_err_has 'absent: not a file here, nor a command on every node'
+    job 'echo "int main(void) { oops }" >bad.c && beo run bad.c'
+    assert_status 2
+    assert_err_has oops
+    job 'beo run -n 1 -o absent true'
+    assert_status 1
+    assert_err_has '--output absent: no node wrote'
+    run on nobody@head beo run true
+    assert_status 2
+    assert_err_has 'nobody may not run jobs'
+}
+
+test_a_detached_job_outlives_the_command_and_can_be_cancelled() {
+    job 'echo typed | beo run --detach -w n3 -n 1 -o kept sh -c "cat >kept; hostname; exit 3"'
+    assert_status 0
+    local id=$out
+    run on head beo jobs wait "$id"
+    assert_status 1
+    job "beo jobs output $id; cat kept"
+    assert_out_matches '^n3$'
+    assert_out_matches '^typed$'
+    job 'beo run --detach -w n1 -n 1 sleep 987'
+    id=$out
+    wait_until 30 has_sleepers n1
+    on head beo jobs cancel "$id"
+    wait_until 30 is_clean n1
+}
+
+test_ctrl_c_leaves_no_rank() {
+    start_stubborn_job
+    on head 'kill -INT $(cat /tmp/pid)'
+    run wait $!
+    assert_status 130
+    assert is_clean n1
+    assert is_clean n2
+}
+
+test_killing_beo_leaves_no_rank() {
+    start_stubborn_job
+    on head 'kill -KILL $(cat /tmp/pid)'
+    wait_until 30 is_clean n1
+    wait_until 30 is_clean n2
+}
+
+test_a_nodes_death_ends_the_job_and_it_is_left_out() {
+    start_stubborn_job --patience 4s
+    lab stop n2
+    run wait $!
+    assert_status 1
+    assert grep -aq '^beo: n2: .*the job was stopped' "$WORK/job"
+    assert is_clean n1
+    wait_until 30 only_n1_and_n3_are_up
+    assert_err 'beo: left out n2: down'
+}
+
+test_with_no_monitor_the_nodes_are_asked() {
+    on head beo monitor stop
+    run on mpi@head beo machinefile --format mpich --mem-per-rank 1M
+    assert_out "$(printf "%s:$cores\n" n1 n3)"
+    assert_err_has 'left out n2: '
+    run on head beo machinefile -x n2 --weighted --json
+    assert_json '[.nodes[].name] | length > 0'
+    assert_json '.left_out == []'
+    job 'beo run -x n2 --per-node 1 hostname'
+    assert_eq "$(sorted)" 'n1 n3'
+}
+
+run_cases "$@"
