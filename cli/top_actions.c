@@ -36,9 +36,16 @@ static struct beo_list ssh_command(const struct beo_cli *cli, const char *node)
     struct beo_list identities = {0};
     beo_cli_values(cli, "identity", &identities);
     beo_list_extend(&identities, &stored.identities);
+    /* Bootstrap makes this key after a login by password. */
+    char *login_key = beo_format("%s/keys/login", cli->places.state);
+    if (geteuid() == cli->places.caller_uid && access(login_key, R_OK) == 0)
+        beo_list_add(&identities, login_key);
+    free(login_key);
 
     struct beo_list command = {0};
     beo_list_add(&command, "ssh");
+    /* A dead node would otherwise hold the screen for minutes. */
+    add_flag(&command, "-o", "ConnectTimeout=10");
     add_flag(&command, "-l", user ? user : stored.user);
     add_flag(&command, "-F", config ? config : stored.config);
     for (size_t i = 0; i < identities.count; i++)
