@@ -46,7 +46,7 @@ first=$(kept 1)
 more=$(kept $((1 + repeats)))
 commands[shared]="PDSH_SSH_ARGS_APPEND='-oControlMaster=auto -oControlPersist=60 -oControlPath=/tmp/%h' $pdsh"
 measure shared 1
-measure shared "$repeats"
+measure shared 5
 row "each further command on $count nodes" s \
     "$(awk -v a="$first" -v b="$more" -v n="$repeats" 'BEGIN { print (b - a) / n }')" \
     'pdsh, ControlMaster' "${wall[shared]}" 3

@@ -146,7 +146,8 @@ static enum attempt try_key(struct beo_ssh_session *session)
 {
     struct beo_ssh_login *login = session->login;
     if (login->next_offer == login->offer_count) {
-        login->auth_stage = login->maybe_halfway ? AUTH_LIST_AGAIN : AUTH_PASSWORD;
+        login->auth_stage =
+            login->maybe_halfway && !offers_password(login) ? AUTH_LIST_AGAIN : AUTH_PASSWORD;
         login->maybe_halfway = false;
         return MOVED_ON;
     }
