@@ -43,7 +43,9 @@ static int choose_account(const struct beo_login *login, const struct beo_cli *c
     const struct passwd *entry = getpwnam(login->job_user);
     if (!entry)
         return beo_fail(err, "the head has no account %s; run beo bootstrap", login->job_user);
-    options->user = login->job_user;
+    /* Where bootstrap had no root, the login account is the only one on the nodes. */
+    const char *only_login = cli->inventory ? cli->inventory->only_login : NULL;
+    options->user = only_login ? only_login : login->job_user;
     add_if_readable(&options->identities,
                     beo_format("%s/.ssh/beo-%s", entry->pw_dir, places->cluster));
     return 0;

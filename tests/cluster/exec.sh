@@ -105,7 +105,7 @@ test_standard_input_reaches_every_node() {
         assert_out "n1: $sum"$'\n'"n3: $sum"
     done
     run on head 'seq 2 | while read -r i; do beo exec -n -w n1 "cat; echo $i"; done
-        seq 2 >/tmp/two; { read -r _; beo exec -w n1 cat; } </tmp/two'
+        seq 2 >/tmp/two; { read -r _; beo exec -w n1 cat; } </tmp/two; beo exec -w n1 cat <&-'
     assert_status 0
     assert_out $'n1: 1\nn1: 2\nn1: 2'
 }
