@@ -22,7 +22,8 @@ else
 fi
 [ "$ROLE" = node ] || OWN=$BASE/head
 # Where an agent waits that has been sent but not yet installed.
-LENT=$TOP/.beo-agent-$CLUSTER-$HOST
+LENT=$TOP/.beo-agent-$CLUSTER
+[ "$LAYOUT" = system ] || LENT=$LENT-$HOST
 export NL TOP BASE OWN LENT
 
 value() { printf 'value %s %s\n' "$1" "$2"; }

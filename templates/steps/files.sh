@@ -110,8 +110,20 @@ edit_block() {
     if [ -e "$1" ] || { [ "$2" != - ] && as "$2" test -e "$1" 2>/dev/null; }; then
         OLD=$(as "$2" cat "$1" && echo x) || die "cannot read $1"
     fi
-    NEW=$(printf %s "${OLD%x}" | with_block "$3" "$4" && echo x) ||
-        die "$1: the line \"# END beo $CLUSTER $STEP\" is missing; put it back or delete the block"
+    # A file with no final newline must come back byte for byte, or dpkg takes it for edited.
+    block_end="# END beo $CLUSTER $STEP" block_flag="# beo ended the line above ($CLUSTER $STEP)"
+    block_text=$3 block_unended=''
+    case $4:$OLD in
+    *:x) ;;
+    *"$block_flag$NL"*) block_text=${3:+$block_flag$NL$3} ;;
+    *"${NL}x") ;;
+    end:*) if [ -n "$3" ]; then block_text=$block_flag$NL$3; else block_unended=yes; fi ;;
+    *) block_unended=yes ;;
+    esac
+    case $3:$OLD in :*"$block_flag$NL"*"$block_end${NL}x") block_unended=yes ;; esac
+    NEW=$(printf %s "${OLD%x}" | with_block "$block_text" "$4" && echo x) ||
+        die "$1: the line \"$block_end\" is missing; put it back or delete the block"
+    [ -z "$block_unended" ] || [ "$NEW" = x ] || NEW=${NEW%"${NL}x"}x
 }
 
 # block PATH MODE TEXT [PLACE] [USER] - marked lines in a file that is not beo's.

@@ -45,6 +45,7 @@ unrecorded_change() {
     case $* in
     "remove"*" $BASE/"*) echo "change remove beo's own files from $BASE" ;;
     "link /usr/local/bin/mpi"*) echo "change link mpirun, mpicc and the like in /usr/local/bin" ;;
+    "remove created "*) ;;
     "remove file /usr/local/bin/mpi"*) echo "change remove the links to MPI from /usr/local/bin" ;;
     *" $BASE/mpi/"*) printf 'change %s\n' "$*" ;;
     *" $BASE/"*) echo "change write beo's own files in $BASE" ;;
