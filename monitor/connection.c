@@ -116,7 +116,7 @@ static int explain(struct beo_client *client, struct beo_error *err)
     if (client->foreign)
         return beo_fail(err, "the monitor is of another release; run `beo monitor restart`");
     if (errno == EAGAIN)
-        return beo_fail(err, "the monitor has not answered in %d s; see `beo monitor status`",
+        return beo_fail(err, "the monitor has not answered in %d s; try `beo monitor restart`",
                         PATIENCE_S);
     return beo_fail_errno(err, "ask the monitor at %s/monitor.sock", client->places.state);
 }

@@ -26,7 +26,7 @@ static const char look[] =
     "--color|BACK#FFFFFF|--color|CANVAS#FFFFFF|--color|GRID#F3F3F3|--color|MGRID#DDDDDD|"
     "--color|FONT#333333|--color|AXIS#888888|--color|ARROW#888888|--color|FRAME#FFFFFF|"
     "--font|TITLE:11:DejaVu Sans|--font|AXIS:8:DejaVu Sans|--font|UNIT:9:DejaVu Sans|"
-    "--font|LEGEND:9:DejaVu Sans Mono|--slope-mode|--disable-rrdtool-tag|--lower-limit|0";
+    "--font|LEGEND:9:DejaVu Sans Mono|--disable-rrdtool-tag|--lower-limit|0";
 
 static const struct axis {
     const char *label;

@@ -359,7 +359,8 @@ int beo_ingest_listen(struct beo_ingest *ingest, const char *address, int port,
         return 0;
     int fd = beo_listen(address, port, err);
     if (fd < 0)
-        return -1;
+        return beo_fail(err, "%s; free that port, or set monitor.port and run `beo bootstrap`",
+                        err->text);
     if (ingest->listener)
         uv_close((uv_handle_t *)ingest->listener, free_handle);
     ingest->listener = beo_alloc(1, sizeof *ingest->listener);
