@@ -11,7 +11,7 @@
 
 #include <pthread.h>
 
-#define BEO_BRIDGE_PATIENCE_S 6
+#define BEO_BRIDGE_PATIENCE_S 5
 
 struct beo_gateway {
     /* The caller sets these. The gateway closes the listener and the channels. */
@@ -29,8 +29,8 @@ struct beo_gateway {
     /* Results. */
     int result; /* 0, or -1 with why */
     struct beo_error why;
-    uint32_t joined;  /* a bit for each cluster whose HELLO came by */
-    uint64_t relayed; /* bytes of DATA passed from one cluster to another */
+    _Atomic uint32_t joined; /* a bit for each cluster whose HELLO came by */
+    uint64_t relayed;        /* bytes of DATA passed from one cluster to another */
     pthread_t thread;
 };
 

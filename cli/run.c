@@ -1,4 +1,5 @@
 #include "provision/run/run.h"
+#include "cli/across.h"
 #include "cli/offers.h"
 #include "cli/progress.h"
 #include "cli/run_detach.h"
@@ -24,6 +25,7 @@ static const struct beo_option options[] = {
     {"timeout", 0, "TIME", "stop the job after this long"},
     {"patience", 0, "TIME", "stop it when a node has been silent this long (15s)"},
     {"stage", 0, "DIR", "where on the nodes the job's files go (" DEFAULT_STAGE ")"},
+    BEO_ACROSS_OPTIONS,
     {"detach", 0, NULL, "make it a job for beo jobs, and print its id"},
     {"quiet", 'q', NULL, "leave out the last line, of time and use"},
     {0},
@@ -263,6 +265,8 @@ static int run_job(struct job *job)
 
 static int run(struct beo_cli *cli)
 {
+    if (beo_cli_flag(cli, "across"))
+        return beo_run_across(cli);
     struct job job = {.cli = cli, .wish.oversubscribe = true};
     job.request = (struct beo_request){.wish = &job.wish,
                                        .on_note = on_note,

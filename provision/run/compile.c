@@ -4,10 +4,12 @@
 #include "common/file.h"
 #include "common/template.h"
 #include "common/text.h"
+#include "provision/across/kit.h"
 #include "provision/broadcast/broadcast.h"
 
 #include <glob.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define MAX_PROGRAM_BYTES (1U << 30)
@@ -45,6 +47,7 @@ struct build {
     char *source;
     char *folder;
     char *program;
+    char *kit;               /* libbeo-bridge, if the source uses it */
     struct beo_buffer built; /* the program, as it arrives from a node */
 };
 
@@ -62,6 +65,8 @@ static void build_command(const struct build *build, const char *source, const c
     beo_list_add(argv, "-o");
     beo_list_add(argv, program);
     beo_list_addf(argv, "%s%s", *source == '/' ? "" : "./", source);
+    if (build->kit)
+        beo_bridge_kit_flags(request->launch_host ? basename(build->kit) : build->kit, argv);
     beo_list_extend(argv, &request->compile_flags);
     beo_list_add(argv, "-lm");
 }
@@ -98,6 +103,8 @@ static int send_sources(const struct build *build, const char *folder, struct be
     glob(pattern.data, GLOB_BRACE, NULL, &headers);
     struct beo_list sources = {0};
     beo_list_add(&sources, build->source);
+    if (build->kit)
+        beo_list_add(&sources, build->kit);
     for (size_t i = 0; i < headers.gl_pathc; i++)
         beo_list_add(&sources, headers.gl_pathv[i]);
 
@@ -169,6 +176,17 @@ static int find_source(struct build *build, const char *typed, struct beo_error 
     return beo_fail_errno(err, "%s", typed);
 }
 
+static int find_kit(struct build *build, struct beo_error *err)
+{
+    const struct beo_inventory *inventory = build->run->request->inventory;
+    const struct beo_member *node =
+        inventory->launch_host ? beo_inventory_node(inventory, inventory->launch_host) : NULL;
+    struct utsname head;
+    uname(&head);
+    return beo_bridge_kit(build->source, node && node->arch ? node->arch : head.machine,
+                          &build->kit, err);
+}
+
 char *beo_mpirun_compile(struct beo_mpirun *run, const char *source, size_t index,
                          struct beo_error *err)
 {
@@ -176,8 +194,10 @@ char *beo_mpirun_compile(struct beo_mpirun *run, const char *source, size_t inde
     struct build build = {.run = run, .folder = beo_format("%s/%zu", run->scratch, index)};
     build.program = beo_format("%s/%.*s", build.folder, (int)(strrchr(name, '.') - name), name);
     if (beo_file_make_folder(build.folder, 0700, err) < 0 || find_source(&build, source, err) < 0 ||
+        find_kit(&build, err) < 0 ||
         (run->request->launch_host ? build_there : build_here)(&build, err) < 0)
         beo_replace(&build.program, NULL);
+    free(build.kit);
     free(build.source);
     free(build.folder);
     return build.program;
