@@ -39,6 +39,8 @@ static struct figures ask_monitor(const struct beo_cli *cli, const struct beo_na
         figures =
             (struct figures){usage.mean[BEO_CPU_PERCENT] * stretch, usage.rise[BEO_MEM_USED_BYTES],
                              rate * stretch * seconds, usage.mean[BEO_POWER_WATTS] * seconds};
+        if (figures.peak_mem_bytes < 0) /* other work ended meanwhile */
+            figures.peak_mem_bytes = 0;
         if (figures.cpu_percent > 100)
             figures.cpu_percent = 100;
     }

@@ -66,6 +66,16 @@ test_programs_get_their_ranks_environment_stdin_and_status() {
     assert_json '.status == 7 and .ranks == 1 and .time_s > 0 and .energy_joules == null'
 }
 
+test_the_last_line_has_the_monitors_figures() {
+    on head 'cat >/root/job/halo.c' <"$TOP/templates/examples/halo.c"
+    job 'mpicc -o halo halo.c &&
+        beo run --json -n 2 --per-node 1 --input halo sh -c "sleep 1; ./halo 2 10 1024; sleep 3"'
+    assert_out_has '10 steps on 2 ranks'
+    assert_out_has ', 0 wrong values'
+    out=$(tail -n 1 <<<"$err")
+    assert_json '.net_tx_bytes > 15e6 and .net_tx_bytes < 60e6 and .cpu_percent > 0 and .peak_mem_bytes >= 0'
+}
+
 test_ranks_follow_the_order_asked_for() {
     job 'beo run -w n2,n1 --per-node 2 --order round-robin sh -c "echo \$OMPI_COMM_WORLD_RANK\$(hostname)"'
     assert_eq "$(sorted)" '0n2 1n1 2n2 3n1'
