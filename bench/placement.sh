@@ -1,28 +1,29 @@
 #!/bin/bash
 # Machinefiles for a large live cluster, what `beo run` adds to mpirun, and what placement gains.
 . "$(dirname "$0")/lib.sh"
+. "$TOP/tests/simulator/lib.sh"
 
 runs=7 steps=10
 if $quick; then runs=3 steps=3; fi
 
 # The history of so many nodes is beside the point, and would take gigabytes.
-beo-simulator setup 4000 >/dev/null
-touch "$XDG_STATE_HOME/beo/default/rrd"
+new_cluster 4000
+touch "$STATE/rrd"
 beo monitor start 2>/dev/null
-at_exit beo monitor stop
-beo-simulator run >/dev/null 2>&1 &
+background beo-simulator run
 simulator=$!
-at_exit kill $simulator
 all_report() { beo status --json | jq -e '[.nodes[].cpu_percent | numbers] | length == 4000'; }
 wait_until 60 all_report
-assert_eq "$(beo machinefile | wc -l)" 4000
+# Simulated nodes have no sshd, so nothing may be dialled by their names.
+echo 'ProxyCommand false' >"$WORK/no-ssh"
+assert_eq "$(beo machinefile -F "$WORK/no-ssh" | wc -l)" 4000
 for flags in '' '--idle -n 1000' '--grid 40x40x40 --format mpich'; do
     # shellcheck disable=SC2086
-    time=$(seconds $((3 * runs)) beo machinefile $flags)
+    time=$(seconds $((3 * runs)) beo machinefile -F "$WORK/no-ssh" $flags)
     row_alone "beo machinefile ${flags:+$flags }for 4,000 live nodes" s "$time" 0.05
 done
-kill $simulator
-beo monitor stop 2>/dev/null
+end "$simulator"
+stop_monitor
 
 lab_up 8 --mpi all
 # Odd nodes hang on one switch and even ones on another; both reach the head.
@@ -37,7 +38,7 @@ on head beo bootstrap --yes >"$WORK/bootstrap" 2>&1 || fail "$(<"$WORK/bootstrap
 for example in pi halo; do
     on mpi@head "cd && cat >$example.c && mpicc -O2 -o $example $example.c" <"$TOP/templates/examples/$example.c"
 done
-on head 'beo copy -a /home/mpi/pi /home/mpi/halo /usr/local/bin/ && cp /home/mpi/{pi,halo} /usr/local/bin/' 2>/dev/null
+on head 'beo copy -a /home/mpi/pi /home/mpi/halo /usr/local/bin/ && cp /home/mpi/{pi,halo} /usr/local/bin/' >/dev/null 2>&1
 on mpi@head 'cd && printf "n%s slots=1\n" 1 2 3 4 5 6 7 8 >plain'
 
 bare=$(seconds_on mpi@head $runs 'cd && mpirun -machinefile plain -np 8 /usr/local/bin/pi 1000')

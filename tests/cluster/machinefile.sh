@@ -22,6 +22,10 @@ gives() {
     assert_eq "${out//$'\n'/ }" "$1"
 }
 
+# Simulated nodes have no sshd, so nothing may be dialled by their names.
+echo 'ProxyCommand false' >no-ssh
+live() { run beo machinefile -F no-ssh "$@"; }
+
 settled() {
     { beo status --json || :; } | jq -e 'all(.nodes[]; .cpu_percent or .state == "down")'
 }
@@ -91,13 +95,42 @@ test_live_nodes_offer_what_is_free() {
     beo monitor start
     background beo-simulator run --down n20 --full-memory n19
     wait_until 30 settled
-    run beo machinefile --format mpich
+    live --format mpich
     assert_out "$(printf 'n%s:16\n' {1..19})"
     assert_err 'beo: left out n20: down'
-    run beo machinefile -x 'n[9-16]' --idle --mem-per-rank 8G --json
+    live -x 'n[9-16]' --idle --mem-per-rank 8G --json
     assert_json '[.nodes[].name] == ["n17", "n18"] and all(.nodes[]; .slots == 15)'
-    run beo machinefile -n 16 --format plain
+    live -n 16 --format plain
     assert_out_matches '^n1[789]$'
+}
+
+# idle_machine ROOT - the counters of a machine of two CPUs that does nothing.
+idle_machine() {
+    local ticks=0
+    while sleep 0.2; do
+        ticks=$((ticks + 40))
+        echo "cpu  0 0 0 $ticks 0 0 0 0 0 0" >"$1/proc/next"
+        mv "$1/proc/next" "$1/proc/stat"
+    done
+}
+
+test_a_workstation_is_withdrawn_when_its_owner_logs_in() {
+    local root=$WORK/workstation
+    mkdir -p "$root/proc" "$root/run/systemd/sessions"
+    new_cluster 1
+    echo 'nodes = ({ hosts = "n1"; slots = 2; only_when_idle = true; });' >"$CLUSTER_FILE"
+    beo monitor start
+    beo-simulator agent n1 >"$WORK/agent.conf"
+    background idle_machine "$root"
+    background beo-agent run --config "$WORK/agent.conf" --root "$root"
+    wait_until 30 node_is n1 '.cpu_percent == 0 and .users == 0'
+    live
+    assert_out 'n1 slots=2'
+    printf 'USER=owner\nCLASS=user\nSEAT=seat0\n' >"$root/run/systemd/sessions/1"
+    wait_until 30 node_is n1 '.users == 1'
+    live
+    assert_status 1
+    assert_err_has 'left out n1: only_when_idle, and in use'
 }
 
 run_cases "$@"
