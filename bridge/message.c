@@ -11,6 +11,14 @@ static void check_message(const char *call, const void *buffer, int count, beo_t
         beo_rank_fail("%s: the tag is %d", call, tag);
 }
 
+/* The usual case within a cluster, which passes every check. Between ranks that share memory, the
+ * calls that make those checks would show. */
+static bool is_plain(const void *buffer, int count, beo_type type, int peer, int tag)
+{
+    return beo_self.running && beo_is_local(peer) && !beo_self.probed_count && buffer &&
+           count >= 0 && tag >= 0 && (unsigned)type <= BEO_DOUBLE && !beo_self.longs_differ;
+}
+
 static struct beo_transfer *create(const void *buffer, int count, beo_type type, int peer, int tag)
 {
     /* Not calloc(), which passes by malloc's quick per-thread cache. */
@@ -94,24 +102,24 @@ void beo_irecv(void *buffer, int count, beo_type type, int source, int tag, beo_
 
 void beo_send(const void *buffer, int count, beo_type type, int destination, int tag)
 {
-    check_message("beo_send", buffer, count, type, destination, tag, false);
-    if (beo_is_local(destination) && !beo_self.probed_count) {
+    if (is_plain(buffer, count, type, destination, tag)) {
         beo_self.native->send(buffer, count, type, destination - beo_self.first, tag, NULL);
         return;
     }
+    check_message("beo_send", buffer, count, type, destination, tag, false);
     beo_request request = beo_start_send(buffer, count, type, destination, tag);
     beo_wait(&request, NULL);
 }
 
 void beo_recv(void *buffer, int count, beo_type type, int source, int tag, beo_status *status)
 {
-    check_message("beo_recv", buffer, count, type, source, tag, true);
-    if (receives_natively(source)) {
+    if (is_plain(buffer, count, type, source, tag)) {
         beo_self.native->recv(buffer, count, type, local_source(source), tag, status);
         if (status)
             status->source += beo_self.first;
         return;
     }
+    check_message("beo_recv", buffer, count, type, source, tag, true);
     beo_request request = beo_start_receive(buffer, count, type, source, tag);
     beo_wait(&request, status);
 }

@@ -118,11 +118,12 @@ static void a_changed_or_repeated_frame_is_never_taken(void)
         beo_channel_say(wire.ends[0], BEO_FRAME_OFFER, "a secret", 8);
         size_t length = tap(&wire, 0, bytes);
         CU_ASSERT(!memmem(bytes, length, "secret", 6));
-        if (round % 10 == 0)
+        if (round % 10 == 0) {
             CU_ASSERT(feed(&wire, 1, bytes, length, &frame) == 1 && frame.length == 8 &&
                       memcmp(frame.body, "a secret", 8) == 0);
-        else
+        } else {
             bytes[unit_random(length)] ^= (uint8_t)(1U << unit_random(8));
+        }
         CU_ASSERT(feed(&wire, 1, bytes, length, &frame) < 1);
         pull_wire(&wire);
     }
@@ -144,8 +145,7 @@ static void tickets_survive_as_text(void)
     static const char *const bad[] = {"", "0/5/00/:1", "x", "10.0.0.1:70000", "10.0.0:1", "a,b:1"};
     for (int round = 0; round < 200; round++) {
         struct beo_ticket ticket = {(int)unit_random(BEO_BRIDGE_MAX_CLUSTERS),
-                                    2 + (double)unit_random(100000),
-                                    {(uint8_t)round}};
+                                    2 + (double)unit_random(100000), .key = {(uint8_t)round}};
         struct beo_ticket copy = {0};
         char text[BEO_TICKET_SIZE];
         ticket.door.port = (uint16_t)unit_random(65536);

@@ -35,7 +35,7 @@ static void misbehave(int rank, int last)
     if (is("exit") && rank == last)
         exit(0);
     if (is("abort") && rank == last)
-        beo_abort(7, "the mesh is\tbroken");
+        beo_abort(7, "the mesh is\033broken");
     if (is("no-rank") && rank == last)
         beo_send(numbers, 1, BEO_INT, last + 1, 0);
     if (is("no-name") && rank == 0)
