@@ -19,7 +19,7 @@ start_beo() {
     on head /opt/beo/bin/beo-simulator setup 1 >/dev/null
     on head /opt/beo/bin/beo-simulator agent n1 | sed "s/127.0.0.1/$head/" >"$(lab root n1)/tmp/agent.conf"
     on head "sed -i s/127.0.0.1/$head/ /var/lib/beo/default/inventory.json && beo monitor start" >/dev/null
-    cp "$BUILD/beo-agent" "$(lab root n1)/tmp/"
+    cp "$BUILD/libexec/beo/beo-agent-$(dpkg --print-architecture)" "$(lab root n1)/tmp/beo-agent"
     start n1 '/tmp/beo-agent run --config /tmp/agent.conf'
 }
 
@@ -75,13 +75,14 @@ start_node_exporter() {
     start head "curl -s --compressed --rate 1/s http://$address/metrics?scrape=[1-1000]"
 }
 
-# Nanoseconds of CPU in all threads, bytes on the link both ways with headers, and resident kB.
+# Nanoseconds of CPU in all threads, bytes on the link both ways and sent (with all headers),
+# resident kB, and the time.
 measure() {
     local proc
     proc=/proc/$(lab pid "$1")/root/proc/$(<"$(lab root "$1")/tmp/peer.pid")
     awk 'FILENAME ~ /schedstat$/ { cpu += $1 }
-        $1 == "eth0:" { bytes = $2 + $10 } $1 == "VmRSS:" { memory = $2 }
-        END { printf "%.0f %.0f %.0f", cpu, bytes, memory }' \
+        $1 == "eth0:" { bytes = $2 + $10; sent = $10 } $1 == "VmRSS:" { memory = $2 }
+        END { printf "%.0f %.0f %.0f %.0f", cpu, bytes, sent, memory }' \
         "$proc"/task/*/schedstat "$proc/net/dev" "$proc/status"
     echo " $EPOCHREALTIME"
 }
@@ -97,7 +98,7 @@ for i in 0 1 2 3; do before[i]=$(measure "n$((i + 1))"); done
 sleep "$window"
 for i in 0 1 2 3; do
     echo "${names[i]} ${before[i]} $(measure "n$((i + 1))")"
-done | awk '{ seconds = $9 - $5; print $1, ($6 - $2) / 1000 / seconds, ($7 - $3) / seconds, $8 / 1024 }' >"$WORK/costs"
+done | awk '{ t = $11 - $6; print $1, ($7 - $2) / 1000 / t, ($8 - $3) / t, ($9 - $4) / t, $10 / 1024 }' >"$WORK/costs"
 assert on head beo status >/dev/null
 awk '$3 < 50 { print $1 " sent next to nothing" >"/dev/stderr"; exit 1 }' "$WORK/costs"
 
@@ -112,5 +113,6 @@ compare() {
 }
 
 compare 'agent CPU, each second' µs 2 2
-compare 'agent resident memory' MB 4 3
-compare 'agent bytes on the wire, each second' B 3 6
+compare 'agent resident memory' MB 5 3
+compare 'agent bytes on the wire each second, both ways' B 3 6
+compare 'of which sent by the node' B 4 ''
