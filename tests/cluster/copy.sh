@@ -153,6 +153,19 @@ test_an_installed_agent_relays_what_is_too_small_to_borrow_one_for() {
     assert_same_file /src/medium /medium/medium n1 n2 n3 n4
 }
 
+test_a_chain_keeps_the_nodes_of_a_switch_together() {
+    echo 'nodes = ({hosts = "n1,n3"; switch = "a";}, {hosts = "n2,n4"; switch = "b";});' |
+        on head 'cat >/src/switches.cfg'
+    local before
+    before=$(sent_by head)
+    # In the order of the names, the chain would need this link, and the head would have to help.
+    lab block n1 n2
+    at_exit lab heal nodes
+    beo copy --config /src/switches.cfg -w "$ALL" /src/large /switches/
+    assert test $(($(sent_by head) - before)) -lt $((24 << 20))
+    assert_same_file /src/large /switches/large n1 n2 n3 n4
+}
+
 # wrap NODE TOOL SCRIPT - puts a script in the way of a tool, until the case ends.
 wrap() {
     printf '#!/bin/sh\n%s\n' "$3" | on "$1" "cat >/usr/local/bin/$2; chmod +x /usr/local/bin/$2"
