@@ -17,18 +17,14 @@ static const struct architecture {
     {"armv8", "armhf", "gcc-arm-linux-gnueabihf"},
 };
 
-/* Installed, or in the build tree. */
-static char *find_program(const char *name)
+static char *find_program(const char *arch)
 {
-    const char *const folders[] = {BEO_AGENTS_FROM_BIN, "libexec/beo"};
-    for (size_t i = 0; i < BEO_COUNT(folders); i++) {
-        char *relative = beo_format("%s/beo-agent-%s", folders[i], name);
-        char *path = beo_program_path(relative);
-        free(relative);
-        if (access(path, R_OK) == 0)
-            return path;
-        free(path);
-    }
+    char *name = beo_format("beo-agent-%s", arch);
+    char *path = beo_helper_path(name);
+    free(name);
+    if (access(path, R_OK) == 0)
+        return path;
+    free(path);
     return NULL;
 }
 
