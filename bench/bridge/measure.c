@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROUNDS 101
-#define ROUND_S 0.002
+#define ROUNDS 401
+#define ROUND_S 0.0003
 #define MIB (1 << 20)
 #define CALLS 1000
 
@@ -23,11 +23,11 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The lower quartile, since other work on the machine only ever adds time. */
+/* The lowest decile, since other work on the machine only ever adds time. */
 static double typical(double *times)
 {
     qsort(times, ROUNDS, sizeof *times, compare);
-    return times[ROUNDS / 4] * 1e6;
+    return times[ROUNDS / 10] * 1e6;
 }
 
 static double bounce(int bridged, int other, int size, int trips)
@@ -74,7 +74,7 @@ static void between(int last)
     if (rank != 0 && rank != last)
         return;
     for (int round = 0; round < ROUNDS; round++)
-        times[round] = bounce(1, last - rank, 8, 5);
+        times[round] = bounce(1, last - rank, 8, 2);
     double began = MPI_Wtime();
     for (int i = 0; i < PIECES; i++)
         if (rank == 0)
