@@ -21,7 +21,6 @@ struct beo_login_settings {
     char *user;
     char *config; /* an ssh_config file */
     struct beo_list identities;
-    bool ask_pass;
     bool accept_new;
 };
 

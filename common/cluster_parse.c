@@ -275,7 +275,6 @@ static const struct beo_key login_keys[] = {
     KEY("user", beo_setting_text, beo_login_settings, user),
     KEY("identity", beo_setting_texts, beo_login_settings, identities),
     KEY("config", beo_setting_text, beo_login_settings, config),
-    KEY("ask_pass", beo_setting_switch, beo_login_settings, ask_pass),
     KEY("accept_new", beo_setting_switch, beo_login_settings, accept_new),
     {0},
 };

@@ -7,6 +7,8 @@ static void write_identity(const struct beo_machine *machine, struct beo_buffer 
 {
     if (machine->node)
         BEO_CALL(script, "identity", machine->id);
+    else
+        BEO_CALL(script, "head_identity", machine->plan->places->state);
 }
 
 const struct beo_step beo_step_identity = {

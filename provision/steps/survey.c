@@ -159,15 +159,29 @@ static int load_master_key(struct beo_plan *plan, struct beo_error *err)
     return plan->dry_run ? 0 : -1;
 }
 
+static void refuse_namesake(struct beo_machine *head)
+{
+    const char *state = beo_machine_value(head, "state");
+    if (state && strcmp(state, head->plan->places->state) != 0 &&
+        (access(state, F_OK) == 0 || errno != ENOENT))
+        beo_machine_fail(head,
+                         "%s belongs to the cluster in %s; remove that one first, or give this "
+                         "one another name with --cluster",
+                         beo_machine_text(head, "base"), state);
+}
+
 int beo_plan_survey(struct beo_plan *plan, struct beo_error *err)
 {
     if (sodium_init() < 0)
         return beo_fail(err, "libsodium cannot start");
     default_users(plan);
     choose_layout(plan);
-    lend_agents(plan);
+    refuse_namesake(plan->head);
+    if (!plan->head->failed)
+        lend_agents(plan);
     BEO_EACH_MACHINE (machine, plan)
-        beo_read_facts(machine);
+        if (!plan->head->failed)
+            beo_read_facts(machine);
     if (!plan->head->failed) {
         beo_decide_network(plan);
         beo_decide_names(plan);

@@ -8,6 +8,7 @@ survey() {
     value hostname "$HOST"
     value arch "$(uname -m)"
     value login "$(id -un)"
+    [ ! -f "$OWN/state" ] || value state "$(cat "$OWN/state")"
     [ ! -f "$OWN/id" ] || value id "$(cat "$OWN/id")"
     if [ -x "$OWN/beo-agent" ] && [ ! -e "$LENT" ]; then
         value agent "$(digest "$OWN/beo-agent")"

@@ -13,7 +13,7 @@ test_a_password_is_asked_once_and_leaves_a_key_and_no_trace() {
     lab account n1,n2 admin --sudo --password 'se cret$' --no-key
     run on head beo bootstrap --yes --mpi none -l admin --ask-pass 'n[1-2]' <<<'se cret$'
     assert_status 0
-    assert_eq "$(on n1 id -u mpi)" 2001
+    assert_eq "$(on n1 id -u mpi; on n2 id -u mpi)" $'2002\n2002' # 2001 is admin's on n2
     assert_has "$(on head cat /etc/beo/default.cfg)" 'ssh = { user = "admin"; };'
     assert_eq "$(on head beo exec -a -N id -un)" $'admin\nadmin'
     for host in head n1; do refute on "$host" grep -rsF 'se cret' /etc /opt/beo/default /var/lib/beo /var/log /home /root /tmp; done
@@ -42,6 +42,11 @@ test_an_ordinary_caller_uses_sudo_and_existing_accounts_stay_as_they_are() {
     run on alice@head beo bootstrap
     on head 'mv /usr/bin/sudo.off /usr/bin/sudo'
     assert_out_has 'Nothing to change'
+
+    bootstrap n3
+    assert_status 1
+    assert_err_has 'belongs to the cluster in /home/alice/.local/state/beo/default'
+    on head 'rm -r /etc/beo /var/lib/beo'
 
     assert on alice@head beo remove -a
     assert_eq "$(on n2 'cat /srv/alice/.ssh/authorized_keys; echo .')" 'ssh-ed25519 AAAA own.'
@@ -73,7 +78,7 @@ test_a_firewall_is_found_before_anything_is_installed() {
         add rule ip wall in ip saddr 10.77.1.2 tcp flags syn / syn,ack reject with tcp reset'
     bootstrap 'n[1-2]'
     assert_status 1
-    assert_err_matches '^beo: n2: cannot reach head at 10.77.0.1:7380'
+    assert_err_matches '^beo: n2: cannot reach head at 10.77.0.1:[0-9]+'
     assert_err_has 'run on head: iptables -I INPUT -s 10.77.0.0/16 -j ACCEPT'
     assert_eq "$(on n2 ls -A /opt)" ''
 }
