@@ -9,6 +9,8 @@ reruns=3
 
 fresh_lab() { lab_up 4 --mpi head --packages head=ansible-core,apt-cacher-ng; }
 
+lab_cpu_seconds() { echo "$(lab cpu all)e-6"; }
+
 assert_cluster_works() {
     local node
     for node in n1 n2 n3 n4; do
@@ -20,6 +22,7 @@ assert_cluster_works() {
 fresh_lab
 bootstrap="beo bootstrap --yes 'n[1-4]'"
 beo_first=$(seconds_on head 1 "$bootstrap")
+beo_cpu=$(lab_cpu_seconds)
 assert_cluster_works beo
 beo_again=$(seconds_on head "$reruns" "$bootstrap")
 
@@ -31,8 +34,10 @@ on head service apt-cacher-ng start >/dev/null
 wait_until 30 on head 'exec 3<>/dev/tcp/127.0.0.1/3142'
 playbook='cd /srv/ansible && ansible-playbook cluster.yml'
 ansible_first=$(seconds_on head 1 "$playbook")
+ansible_cpu=$(lab_cpu_seconds)
 assert_cluster_works Ansible
 ansible_again=$(seconds_on head "$reruns" "$playbook")
 
 row 'bootstrap 4 bare nodes' s "$beo_first" 'Ansible + apt-cacher-ng' "$ansible_first" 2
+row 'bootstrap 4 bare nodes, CPU of all five hosts' s "$beo_cpu" 'Ansible + apt-cacher-ng' "$ansible_cpu"
 row 'bootstrap 4 nodes again, nothing to do' s "$beo_again" Ansible "$ansible_again" 5

@@ -114,7 +114,7 @@ wait_until() {
 
 harness_check_sanitizers() {
     local reports=("$WORK"/sanitizer.*) report found=0
-    [[ ! -e $WORK/.lab ]] || reports+=("${BEO_LAB_HOME:-/var/lib/beo-lab}/$BEO_LAB"/*/root/var/tmp/sanitizer.*)
+    [[ ! -e $WORK/.lab ]] || reports+=("/var/lib/beo-lab/$BEO_LAB"/*/root/var/tmp/sanitizer.*)
     for report in "${reports[@]}"; do
         [[ -f $report ]] || continue
         head -n 60 "$report" >&2
