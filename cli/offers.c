@@ -228,6 +228,16 @@ static double *stored_speeds(const struct beo_offers *offers, const struct beo_w
     return speeds;
 }
 
+/* HPL's speeds and the agent's have different units, so they are never mixed. */
+static void forget_partial_speeds(const struct beo_offers *offers, double *speeds)
+{
+    for (size_t i = 0; speeds && i < offers->site.offer_count; i++)
+        if (!speeds[i] && !offers->site.offers[i].unavailable) {
+            memset(speeds, 0, offers->site.offer_count * sizeof *speeds);
+            return;
+        }
+}
+
 static void take_speeds(struct beo_offers *offers, const double *speeds)
 {
     double fastest = 0;
@@ -250,6 +260,7 @@ int beo_offers_update(struct beo_offers *offers, const struct beo_wish *wish)
     int status = BEO_EXIT_OK;
     if (!beo_cli_flag(offers->cli, "offline")) {
         ask_monitor(offers, wish, known);
+        forget_partial_speeds(offers, speeds);
         status = ask_nodes(offers, wish, known, speeds);
     }
     if (speeds)

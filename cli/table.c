@@ -15,6 +15,11 @@ static int width_of(const char *text)
 
 void beo_table_print(struct beo_table *table)
 {
+    beo_table_write(table, stdout);
+}
+
+void beo_table_write(struct beo_table *table, FILE *out)
+{
     size_t columns = strlen(table->align);
     int *widths = beo_alloc(columns, sizeof *widths);
     char **cells = table->cells.items;
@@ -30,12 +35,12 @@ void beo_table_print(struct beo_table *table)
         bool right = table->align[column] == 'r';
         owed += right ? padding : 0;
         if (*cells[i]) {
-            printf("%*s%s", owed, "", cells[i]);
+            fprintf(out, "%*s%s", owed, "", cells[i]);
             owed = 0;
         }
         owed += 2 + (right ? 0 : padding);
         if (column + 1 == columns) {
-            putchar('\n');
+            fputc('\n', out);
             owed = 0;
         }
     }

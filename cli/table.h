@@ -4,6 +4,8 @@
 
 #include "common/list.h"
 
+#include <stdio.h>
+
 struct beo_table {
     const char *align;     /* a letter a column: 'l' or 'r' */
     struct beo_list cells; /* row after row, the headings first */
@@ -11,5 +13,6 @@ struct beo_table {
 
 /* Prints the table, safe for a terminal, and frees its cells. */
 void beo_table_print(struct beo_table *table);
+void beo_table_write(struct beo_table *table, FILE *out);
 
 #endif

@@ -44,6 +44,7 @@ bool beo_is_source(const char *name)
 
 struct build {
     struct beo_mpirun *run;
+    const struct beo_list *flags;
     char *source;
     char *folder;
     char *program;
@@ -67,7 +68,7 @@ static void build_command(const struct build *build, const char *source, const c
     beo_list_addf(argv, "%s%s", *source == '/' ? "" : "./", source);
     if (build->kit)
         beo_bridge_kit_flags(request->launch_host ? basename(build->kit) : build->kit, argv);
-    beo_list_extend(argv, &request->compile_flags);
+    beo_list_extend(argv, build->flags);
     beo_list_add(argv, "-lm");
 }
 
@@ -188,10 +189,11 @@ static int find_kit(struct build *build, struct beo_error *err)
 }
 
 char *beo_mpirun_compile(struct beo_mpirun *run, const char *source, size_t index,
-                         struct beo_error *err)
+                         const struct beo_list *flags, struct beo_error *err)
 {
     const char *name = strrchr(source, '/') ? strrchr(source, '/') + 1 : source;
-    struct build build = {.run = run, .folder = beo_format("%s/%zu", run->scratch, index)};
+    struct build build = {
+        .run = run, .flags = flags, .folder = beo_format("%s/%zu", run->scratch, index)};
     build.program = beo_format("%s/%.*s", build.folder, (int)(strrchr(name, '.') - name), name);
     if (beo_file_make_folder(build.folder, 0700, err) < 0 || find_source(&build, source, err) < 0 ||
         find_kit(&build, err) < 0 ||

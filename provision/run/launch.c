@@ -36,9 +36,13 @@ static void make_plan(struct launch *launch)
     beo_cargo_library_folders(run, &folders);
     char *libraries = beo_list_join(&(struct beo_list){folders.items, folders.count}, ":");
     char *workdir = beo_mpirun_workdir(run);
-    struct beo_launch_wish wish = {run->request, run->stack, run->placement, locations.items,
-                                   workdir,      libraries,  launch->mark,   environ};
+    struct beo_launch_wish wish = {run->request,    run->stack, run->placement,
+                                   locations.items, workdir,    libraries,
+                                   launch->mark,    environ,    {0}};
+    if (run->profiler)
+        beo_profiler_variables(run, &wish.rank_variables);
     beo_launch_plan(&wish, &launch->plan);
+    beo_list_free(&wish.rank_variables);
     free(workdir);
     free(libraries);
     beo_names_free(&folders);
@@ -89,6 +93,10 @@ static int start_here(struct launch *launch, struct beo_error *err)
     uv_stdio_container_t streams[3];
     for (int fd = 0; fd < 3; fd++)
         streams[fd] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = fd}};
+    if (run->request->capture_fd) {
+        streams[STDIN_FILENO].flags = UV_IGNORE;
+        streams[STDOUT_FILENO].data.fd = run->request->capture_fd;
+    }
     uv_process_options_t options = {
         .exit_cb = on_process_exit,
         .file = plan->argv.items[0],
@@ -114,7 +122,9 @@ static int start_here(struct launch *launch, struct beo_error *err)
 static void on_remote_output(struct beo_ssh_command *command, enum beo_ssh_stream stream,
                              const char *bytes, size_t length)
 {
-    int fd = stream == BEO_SSH_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
+    const struct launch *launch = command->context;
+    int capture_fd = launch->run->request->capture_fd;
+    int fd = stream != BEO_SSH_STDOUT ? STDERR_FILENO : capture_fd ? capture_fd : STDOUT_FILENO;
     if (beo_file_write_fd(fd, bytes, length) < 0)
         beo_ssh_cancel(command);
 }

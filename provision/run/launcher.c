@@ -63,6 +63,8 @@ static void plan_variables(struct planner *planner)
         bool local = !name;
         for (size_t i = 0; !local && i < BEO_COUNT(local_variables); i++)
             local = fnmatch(local_variables[i], name, 0) == 0;
+        for (size_t i = 0; !local && i < wish->rank_variables.count; i++)
+            local = strncmp(wish->rank_variables.items[i], *variable, strlen(name) + 1) == 0;
         if (!local && strcmp(name, "LD_LIBRARY_PATH") == 0)
             planner->callers_libraries = strchr(*variable, '=') + 1;
         else if (!local)
@@ -139,6 +141,10 @@ static void plan_openmpi_program(struct planner *planner, const char *libraries)
         beo_list_add(argv, "-x");
         beo_list_addf(argv, "LD_LIBRARY_PATH=%s", libraries);
     }
+    for (size_t i = 0; i < planner->wish->rank_variables.count; i++) {
+        beo_list_add(argv, "-x");
+        beo_list_add(argv, planner->wish->rank_variables.items[i]);
+    }
 }
 
 /* Each line gets a helper of its own, which pins from core 0 again. A cycle needs only one line a
@@ -162,6 +168,12 @@ static void plan_hydra_program(struct planner *planner, const char *libraries)
     if (*libraries) {
         add_words(&planner->plan->argv, "-env LD_LIBRARY_PATH");
         beo_list_add(&planner->plan->argv, libraries);
+    }
+    for (size_t i = 0; i < planner->wish->rank_variables.count; i++) {
+        const char *variable = planner->wish->rank_variables.items[i];
+        beo_list_add(&planner->plan->argv, "-env");
+        beo_list_add_owned(&planner->plan->argv, name_of(variable));
+        beo_list_add(&planner->plan->argv, strchr(variable, '=') + 1);
     }
 }
 

@@ -9,11 +9,12 @@ struct beo_launch_wish {
     const struct beo_request *request;
     const struct beo_stack *stack;
     const struct beo_placement *placement;
-    char *const *locations;   /* of each program, on the nodes */
-    const char *workdir;      /* on the nodes */
-    const char *library_path; /* to put first in LD_LIBRARY_PATH; may be "" */
-    const char *mark;         /* NAME=VALUE, for every process of the job */
-    char *const *environment; /* the caller's */
+    char *const *locations;         /* of each program, on the nodes */
+    const char *workdir;            /* on the nodes */
+    const char *library_path;       /* to put first in LD_LIBRARY_PATH; may be "" */
+    const char *mark;               /* NAME=VALUE, for every process of the job */
+    char *const *environment;       /* the caller's */
+    struct beo_list rank_variables; /* NAME=VALUE, which the launcher itself must not have */
 };
 
 /* The command is to run in a folder that holds the two files under these names. */

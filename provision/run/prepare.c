@@ -149,7 +149,8 @@ static int compile_sources(struct beo_mpirun *run, struct beo_error *err)
         const struct beo_stack *needed = NULL;
         if (!beo_is_source(run->request->programs[i].name))
             continue;
-        char *built = beo_mpirun_compile(run, run->request->programs[i].name, i, err);
+        char *built = beo_mpirun_compile(run, run->request->programs[i].name, i,
+                                         &run->request->compile_flags, err);
         if (!built)
             return -1;
         free(run->cargo[i].path);
@@ -182,5 +183,7 @@ int beo_mpirun_prepare(struct beo_mpirun *run, struct beo_error *err)
         return -1;
     }
     run->scratch = scratch;
-    return pick_stack(run, err) < 0 ? -1 : compile_sources(run, err);
+    if (pick_stack(run, err) < 0 || compile_sources(run, err) < 0)
+        return -1;
+    return run->request->profile_cache ? beo_profiler_add(run, err) : 0;
 }

@@ -33,6 +33,9 @@ struct beo_request {
     const char *stage; /* where on the nodes the job's folder goes */
     double timeout_s;  /* 0 for none */
     double patience_s; /* how long a node may be silent before it counts as dead */
+    /* Set to profile the job: a folder on the head that keeps each stack's compiled profiler. */
+    char *profile_cache;
+    int capture_fd; /* if not 0, it gets the job's standard output, and the job has no input */
 
     const struct beo_wish *wish;
     const struct beo_inventory *inventory;
@@ -49,6 +52,7 @@ struct beo_request {
 };
 
 struct beo_mpirun;
+struct beo_profile;
 
 /* Catches SIGINT, SIGTERM and SIGHUP until destroyed; a second one ends the program. */
 struct beo_mpirun *beo_mpirun_create(uv_loop_t *loop, struct beo_request *request);
@@ -70,6 +74,9 @@ int beo_mpirun_launch(struct beo_mpirun *run, struct beo_error *err);
 void beo_mpirun_release(struct beo_mpirun *run);
 /* Fails if an output is missing or could not be fetched; the others still arrive. */
 int beo_mpirun_collect(struct beo_mpirun *run, struct beo_error *err);
+/* After the release of a profiled job: moves what its ranks recorded, even if they were stopped,
+ * into a zeroed profile that the caller frees either way. */
+int beo_mpirun_profile(struct beo_mpirun *run, struct beo_profile *profile, struct beo_error *err);
 /* Notes what a user would miss: files that stay on nodes and, after a failure, files that an
  * argument names but that were not sent. */
 void beo_mpirun_advise(const struct beo_mpirun *run, bool failed);

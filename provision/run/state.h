@@ -50,6 +50,7 @@ struct beo_mpirun {
     const struct beo_stack *stack;
     struct beo_cargo *cargo; /* cargo[i] is programs[i], and the rest follows */
     size_t cargo_count;
+    size_t profiler; /* its place in cargo, or 0 */
 
     const struct beo_placement *placement;
     struct beo_guard *guards;
@@ -80,7 +81,12 @@ void beo_mpirun_process(struct beo_mpirun *run, struct beo_process *process);
 bool beo_is_source(const char *name);
 /* Returns the path of the program, for the caller to free. */
 char *beo_mpirun_compile(struct beo_mpirun *run, const char *source, size_t index,
-                         struct beo_error *err);
+                         const struct beo_list *flags, struct beo_error *err);
+
+/* profiler.c */
+int beo_profiler_add(struct beo_mpirun *run, struct beo_error *err);
+/* NAME=VALUE for what makes the ranks load it. */
+void beo_profiler_variables(const struct beo_mpirun *run, struct beo_list *variables);
 
 /* cargo.c */
 /* Takes over path and copy. */

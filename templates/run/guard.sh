@@ -11,7 +11,7 @@
 # Last it removes what beo sent, and prints "kept" if the job wrote files.
 folder=$1 mark=$2
 shift 2
-armed='' finished=''
+armed='' finished='' order=''
 
 same() {
     [ -r "$1" ] || return 1
@@ -56,6 +56,8 @@ tidy() {
         }
         shift 3
     done
+    # Only a beo that is still there will fetch a profile.
+    [ "$order" = finish ] || [ "$order" = stop ] || rm -rf "$folder/profile"
     rm -rf "${folder:?}/bin" "${folder:?}/lib" "$folder/armed"
     find "$folder" -depth -type d -empty -delete
     [ ! -d "$folder" ] || echo kept

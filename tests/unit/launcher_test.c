@@ -90,7 +90,8 @@ static const char *plan(struct scene scene)
     struct beo_launch_wish wish = {&request,   &stacks[scene.stack],
                                    &placement, locations,
                                    "/w",       scene.library_path ? scene.library_path : "",
-                                   "ID=1",     scene.environment};
+                                   "ID=1",     scene.environment,
+                                   {0}};
     struct beo_launch_plan made = {0};
     beo_launch_plan(&wish, &made);
     char *argv = beo_list_join(&made.argv, " ");
