@@ -1,5 +1,5 @@
-/* The gateway's loop. It polls by hand because it also runs inside programs, where only libc and
- * libsodium can be counted on. */
+/* The gateway's loop. It uses epoll by hand because it also runs inside programs, where only libc
+ * and libsodium can be counted on. */
 #include "bridge/switch.h"
 
 #include "common/units.h"
@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #define TICK_MS 100
@@ -22,7 +23,15 @@ struct beo_port *beo_switch_add(struct beo_switch *sw, struct beo_channel *chann
     struct beo_port *port = beo_alloc(1, sizeof *port);
     *port = (struct beo_port){channel, sw->now, .dialled_cluster = -1, .member = member};
     *BEO_APPEND(sw->ports, sw->port_count) = port;
+    sw->touched = beo_resize(sw->touched, sw->port_count, sizeof *sw->touched);
     return port;
+}
+
+void beo_switch_touch(struct beo_switch *sw, struct beo_port *port)
+{
+    if (!port->touched)
+        sw->touched[sw->touched_count++] = port;
+    port->touched = true;
 }
 
 static void accept_some(struct beo_switch *sw, size_t most)
@@ -45,35 +54,72 @@ static void receive(struct beo_switch *sw, struct beo_port *port)
     struct beo_frame frame;
     int result = beo_channel_read(port->channel) < 0 ? -1 : 1;
     while (result > 0 && !port->closed && !sw->failed)
-        if ((result = beo_channel_next(port->channel, &frame)) > 0)
+        if ((result = beo_channel_next(port->channel, &frame)) > 0) {
+            sw->sweep |= frame.kind != BEO_FRAME_DATA;
             beo_switch_take(sw, port, &frame);
+        }
     if (result < 0)
         beo_switch_lose(sw, port);
 }
 
+/* A descriptor that is not wanted has to leave the set, which would still report a hang-up. */
+static void watch(struct beo_switch *sw, int fd, uint32_t *watched, uint32_t wanted, void *port)
+{
+    int change = !wanted ? EPOLL_CTL_DEL : *watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    if (wanted != *watched && fd >= 0 &&
+        epoll_ctl(sw->epoll, change, fd, &(struct epoll_event){wanted, {port}}) < 0)
+        beo_switch_fail(sw, "the gateway cannot watch a connection: %s", strerror(errno));
+    *watched = wanted;
+}
+
+static bool is_read(const struct beo_port *port)
+{
+    return !port->closed && !port->waits_for && !port->channel->bye_heard;
+}
+
+static void watch_port(struct beo_switch *sw, struct beo_port *port)
+{
+    const struct beo_channel *channel = port->channel;
+    uint32_t in = is_read(port) ? EPOLLIN : 0;
+    uint32_t out = !port->closed && beo_channel_queued(channel) ? EPOLLOUT : 0;
+    bool is_one = channel->in.fd == channel->out.fd;
+    watch(sw, channel->in.fd, &port->watched[0], is_one ? in | out : in, port);
+    watch(sw, channel->out.fd, &port->watched[1], is_one ? 0 : out, port);
+}
+
 /* Ranks always read, so a queue that makes others wait always drains, unless its end is lost. */
-static void transmit(struct beo_switch *sw, struct beo_port *port)
+static void look_after(struct beo_switch *sw, struct beo_port *port)
 {
     struct beo_channel *channel = port->channel;
-    if (port->waits_for) {
+    if (port->waits_for)
         channel->in.active_at = sw->now;
-        if (port->waits_for->closed || beo_channel_queued(port->waits_for->channel) < SHORT_QUEUE)
-            port->waits_for = NULL;
-    }
-    if (beo_channel_tick(channel, sw->now, sw->gateway->patience_s) < 0 ||
-        beo_channel_write(channel) < 0)
+    if (port->waits_for && !port->waits_for->is_awaited)
+        port->waits_for = NULL;
+    if (!port->closed && (beo_channel_tick(channel, sw->now, sw->gateway->patience_s) < 0 ||
+                          beo_channel_write(channel) < 0))
         beo_switch_lose(sw, port);
     if (beo_channel_finished(channel) || (!port->member && sw->now - port->opened_at > STRANGER_S))
         port->closed = true;
+    if (port->is_awaited && (port->closed || beo_channel_queued(channel) < SHORT_QUEUE)) {
+        port->is_awaited = false;
+        sw->sweep = true;
+    }
+    watch_port(sw, port);
 }
 
-/* A member's port stays, closed, since routes point to it. */
-static void drop_strangers(struct beo_switch *sw)
+/* A member's port stays, closed, since routes point to it. Returns false when the work is done. */
+static bool sweep(struct beo_switch *sw)
 {
     size_t kept = 0;
+    bool any_open = false;
+    sw->sweep = false;
+    sw->strangers = 0;
     for (size_t i = 0; i < sw->port_count; i++) {
         struct beo_port *port = sw->ports[i];
+        look_after(sw, port);
+        any_open |= !port->closed;
         if (port->member || !port->closed) {
+            sw->strangers += !port->member;
             sw->ports[kept++] = port;
         } else {
             beo_channel_close(port->channel);
@@ -81,42 +127,44 @@ static void drop_strangers(struct beo_switch *sw)
         }
     }
     sw->port_count = kept;
+    bool has_room = !sw->started && sw->strangers < MAX_STRANGERS;
+    watch(sw, sw->gateway->listener, &sw->listener_watched, has_room ? EPOLLIN : 0, NULL);
+    if (sw->started && sw->gateway->listener >= 0) {
+        close(sw->gateway->listener);
+        sw->gateway->listener = -1;
+    }
+    return any_open || !sw->started;
 }
 
-/* Returns false when there is nothing left to wait for. */
-static bool wait_and_receive(struct beo_switch *sw)
+static bool look_after_all(struct beo_switch *sw)
 {
-    size_t count = sw->port_count;
-    size_t strangers = 0;
-    bool any_open = false;
-    struct pollfd *events = beo_alloc(2 * count + 1, sizeof *events);
-    struct pollfd *next = events + count;
-    int timeout = TICK_MS;
-    for (size_t i = 0; i < count; i++) {
-        const struct beo_port *port = sw->ports[i];
-        const struct beo_channel *channel = port->channel;
-        bool reads = !port->closed && !port->waits_for && !channel->bye_heard;
-        events[i] = (struct pollfd){reads ? channel->in.fd : -1, POLLIN, 0};
-        if (!port->closed && beo_channel_queued(channel))
-            *next++ = (struct pollfd){channel->out.fd, POLLOUT, 0};
-        if (!port->closed && port->waits_for &&
-            beo_channel_queued(port->waits_for->channel) < SHORT_QUEUE)
-            timeout = 0;
-        strangers += !port->member;
-        any_open |= !port->closed;
+    if (sw->sweep)
+        beo_switch_advance(sw);
+    for (size_t i = 0; i < sw->touched_count; i++) {
+        sw->touched[i]->touched = false;
+        look_after(sw, sw->touched[i]);
     }
-    *next = (struct pollfd){strangers < MAX_STRANGERS ? sw->gateway->listener : -1, POLLIN, 0};
-    bool waits = any_open || !sw->started;
-    if (waits && poll(events, (nfds_t)(next + 1 - events), timeout) < 0 && errno != EINTR)
-        beo_switch_fail(sw, "poll: %s", strerror(errno));
+    sw->touched_count = 0;
+    return !sw->sweep || sweep(sw);
+}
+
+static void wait_and_receive(struct beo_switch *sw)
+{
+    struct epoll_event events[MAX_STRANGERS];
+    int count = epoll_wait(sw->epoll, events, BEO_COUNT(events), sw->sweep ? 0 : TICK_MS);
     sw->now = beo_monotonic_seconds();
-    for (size_t i = 0; i < count; i++)
-        if (events[i].revents)
-            receive(sw, sw->ports[i]);
-    if (next->revents)
-        accept_some(sw, MAX_STRANGERS - strangers);
-    free(events);
-    return waits;
+    for (int i = 0; i < count; i++) {
+        struct beo_port *port = events[i].data.ptr;
+        sw->sweep |= !port || !port->member;
+        if (!port) {
+            accept_some(sw, MAX_STRANGERS - sw->strangers);
+            continue;
+        }
+        if (is_read(port) && (events[i].events & ~(uint32_t)EPOLLOUT))
+            receive(sw, port);
+        beo_switch_touch(sw, port);
+        sw->sweep |= port->closed || port->channel->bye_heard;
+    }
 }
 
 static void give_up_waiting(struct beo_switch *sw)
@@ -164,6 +212,8 @@ static void free_switch(struct beo_switch *sw)
         beo_buffer_free(&sw->clusters[cluster].hello);
     if (sw->gateway->listener >= 0)
         close(sw->gateway->listener);
+    close(sw->epoll);
+    free(sw->touched);
     free(sw->ports);
     free(sw->held);
     free(sw->ranks);
@@ -172,14 +222,16 @@ static void free_switch(struct beo_switch *sw)
 int beo_gateway_run(struct beo_gateway *gateway)
 {
     double began = beo_monotonic_seconds();
-    struct beo_switch sw = {gateway, (int)gateway->names->count, .now = began};
+    double ticked = began;
+    struct beo_switch sw = {gateway, (int)gateway->names->count, .now = began, .sweep = true,
+                            .epoll = epoll_create1(EPOLL_CLOEXEC)};
     beo_switch_begin(&sw);
-    while (!sw.failed && wait_and_receive(&sw) && !sw.failed) {
-        beo_switch_advance(&sw);
-        for (size_t i = 0; i < sw.port_count; i++)
-            if (!sw.ports[i]->closed)
-                transmit(&sw, sw.ports[i]);
-        drop_strangers(&sw);
+    while (!sw.failed && look_after_all(&sw) && !sw.failed) {
+        wait_and_receive(&sw);
+        if (sw.now - ticked >= TICK_MS / 1000.0) {
+            ticked = sw.now;
+            sw.sweep = true;
+        }
         if (!sw.started && gateway->wait_s && sw.now - began > gateway->wait_s)
             give_up_waiting(&sw);
     }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #define DIAL_S 1.0 /* for a direct connection, before the hub is settled for */
 #define LONG_QUEUE (1U << 20)
@@ -57,8 +56,11 @@ static void forward(struct beo_switch *sw, struct beo_port *from, const struct b
     struct beo_port *to = way_of(sw, frame);
     if (to) {
         beo_channel_send(to->channel, frame);
-        if (from && beo_channel_queued(to->channel) > LONG_QUEUE)
+        beo_switch_touch(sw, to);
+        if (from && beo_channel_queued(to->channel) > LONG_QUEUE) {
             from->waits_for = to;
+            to->is_awaited = true;
+        }
     } else if (!sw->started) {
         struct beo_frame *copy = BEO_APPEND(sw->held, sw->held_count);
         *copy = *frame;
@@ -273,8 +275,6 @@ static void start_if_complete(struct beo_switch *sw)
     beo_buffer_free(&world);
     sw->started = true;
     release_held(sw);
-    close(sw->gateway->listener);
-    sw->gateway->listener = -1;
 }
 
 /* The hub leaves last, since the others may still need it. */

@@ -12,6 +12,9 @@ struct beo_port {
     bool member;
     bool closed;
     struct beo_port *waits_for; /* it is not read until that port's queue is short again */
+    bool is_awaited;
+    bool touched;
+    uint32_t watched[2]; /* the events asked for on its two descriptors */
 };
 
 struct beo_neighbour {
@@ -27,6 +30,13 @@ struct beo_switch {
     struct beo_port **ports;
     size_t port_count;
     struct beo_port *uplink;
+    int epoll;
+    /* DATA needs only the ports that it touched looked after. All else sweeps over every port. */
+    struct beo_port **touched;
+    size_t touched_count;
+    bool sweep;
+    size_t strangers;
+    uint32_t listener_watched;
     struct beo_neighbour clusters[BEO_BRIDGE_MAX_CLUSTERS];
 
     struct beo_port **ranks; /* NULL where one has not joined or has left */
@@ -43,6 +53,7 @@ struct beo_switch {
 
 /* gateway.c */
 struct beo_port *beo_switch_add(struct beo_switch *sw, struct beo_channel *channel, bool member);
+void beo_switch_touch(struct beo_switch *sw, struct beo_port *port);
 
 /* switch.c */
 void beo_switch_begin(struct beo_switch *sw);
