@@ -57,3 +57,4 @@ theirs=$(seconds_on head 1 'seq -f n%g 16 | xargs -P 16 -I NODE rsync -a /src/ma
 arrived n16 /ours/many
 arrived n16 /theirs/many
 row "$small_files files of 2 KB to 16 nodes" s "$ours" 'parallel rsync' "$theirs" 2
+on head 'beo exec -w "n[1-16]" rm -r /ours/many /theirs/many'

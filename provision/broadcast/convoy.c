@@ -38,7 +38,7 @@ static struct beo_receiver *neediest(struct beo_copy *copy)
     return best;
 }
 
-static void form_chain(struct beo_copy *copy, const struct beo_plan *seed)
+static void form_chain(struct beo_copy *copy, const struct beo_copy_plan *seed)
 {
     const struct beo_manifest *manifest = &copy->manifest;
     beo_place *places = memcpy(beo_alloc(manifest->count, 1), seed->places, manifest->count);
@@ -47,7 +47,7 @@ static void form_chain(struct beo_copy *copy, const struct beo_plan *seed)
     size_t count = 0;
     for (size_t i = 0; i < copy->job->target_count; i++) {
         struct beo_receiver *receiver = &copy->receivers[i];
-        const struct beo_plan *plan = &receiver->plan;
+        const struct beo_copy_plan *plan = &receiver->plan;
         if (receiver->state != BEO_RECEIVER_GATHERED ||
             !beo_text_equal(plan->layout.rename, seed->layout.rename) ||
             shared_load(manifest, places, plan->places) < least)

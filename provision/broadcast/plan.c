@@ -11,17 +11,17 @@
 #include <string.h>
 #include <sys/param.h>
 
-void beo_plan_free(struct beo_plan *plan)
+void beo_copy_plan_free(struct beo_copy_plan *plan)
 {
     free(plan->found);
     free(plan->places);
     free(plan->folders);
     free(plan->first_stage);
-    *plan = (struct beo_plan){0};
+    *plan = (struct beo_copy_plan){0};
 }
 
-void beo_plan_word(struct beo_buffer *out, const struct beo_plan *plan, size_t index,
-                   beo_place place)
+void beo_copy_plan_word(struct beo_buffer *out, const struct beo_copy_plan *plan, size_t index,
+                        beo_place place)
 {
     struct beo_buffer path = {0};
     beo_buffer_puts(&path, BEO_RECORD_MARK);
@@ -31,7 +31,7 @@ void beo_plan_word(struct beo_buffer *out, const struct beo_plan *plan, size_t i
 }
 
 /* The entry that goes by this name on the node. */
-static size_t find_entry(const struct beo_plan *plan, const char *name)
+static size_t find_entry(const struct beo_copy_plan *plan, const char *name)
 {
     const struct beo_names *names = &plan->manifest->names;
     if (!plan->layout.rename)
@@ -42,7 +42,7 @@ static size_t find_entry(const struct beo_plan *plan, const char *name)
     return index;
 }
 
-void beo_plan_ask_status(struct beo_plan *plan, bool below, struct beo_buffer *request)
+void beo_copy_plan_ask_status(struct beo_copy_plan *plan, bool below, struct beo_buffer *request)
 {
     const struct beo_manifest *manifest = plan->manifest;
     struct beo_calls calls = {0};
@@ -51,7 +51,7 @@ void beo_plan_ask_status(struct beo_plan *plan, bool below, struct beo_buffer *r
     for (size_t i = 0, top = 0; i < manifest->count; i++) {
         top = manifest->entries[i].depth == 0 ? i : top;
         if (below ? top != i && plan->found[top].mode : top == i)
-            beo_plan_word(beo_calls_add(&calls, "look"), plan, i, BEO_PLACE_FINAL);
+            beo_copy_plan_word(beo_calls_add(&calls, "look"), plan, i, BEO_PLACE_FINAL);
     }
     beo_calls_flush(&calls, request);
 }
@@ -69,7 +69,7 @@ static bool can_replace(mode_t ours, mode_t theirs)
     return S_ISDIR(ours) ? S_ISDIR(theirs) : S_ISREG(theirs) || S_ISLNK(theirs);
 }
 
-int beo_plan_take_status(struct beo_plan *plan, char *reply, struct beo_error *err)
+int beo_copy_plan_take_status(struct beo_copy_plan *plan, char *reply, struct beo_error *err)
 {
     for (struct beo_record record; beo_record_next(&reply, &record);) {
         size_t index = find_entry(plan, record.name);
@@ -92,16 +92,16 @@ int beo_plan_take_status(struct beo_plan *plan, char *reply, struct beo_error *e
     return 0;
 }
 
-void beo_plan_ask_digests(const struct beo_plan *plan, struct beo_buffer *request)
+void beo_copy_plan_ask_digests(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_calls calls = {0};
     for (size_t i = 0; i < plan->manifest->count; i++)
         if (plan->found[i].same_size && beo_entry_has_content(&plan->manifest->entries[i]))
-            beo_plan_word(beo_calls_add(&calls, "digest"), plan, i, BEO_PLACE_FINAL);
+            beo_copy_plan_word(beo_calls_add(&calls, "digest"), plan, i, BEO_PLACE_FINAL);
     beo_calls_flush(&calls, request);
 }
 
-void beo_plan_take_digests(struct beo_plan *plan, char *reply)
+void beo_copy_plan_take_digests(struct beo_copy_plan *plan, char *reply)
 {
     for (struct beo_record record; beo_record_next(&reply, &record);) {
         size_t index = find_entry(plan, record.name);
@@ -114,22 +114,22 @@ void beo_plan_take_digests(struct beo_plan *plan, char *reply)
     }
 }
 
-static bool might_be_same_link(const struct beo_plan *plan, size_t index)
+static bool might_be_same_link(const struct beo_copy_plan *plan, size_t index)
 {
     return plan->found[index].same_size && plan->manifest->entries[index].target;
 }
 
-void beo_plan_ask_targets(const struct beo_plan *plan, struct beo_buffer *request)
+void beo_copy_plan_ask_targets(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_calls calls = {0};
     for (size_t i = 0; i < plan->manifest->count; i++)
         if (might_be_same_link(plan, i))
-            beo_plan_word(beo_calls_add(&calls, "targets"), plan, i, BEO_PLACE_FINAL);
+            beo_copy_plan_word(beo_calls_add(&calls, "targets"), plan, i, BEO_PLACE_FINAL);
     beo_calls_flush(&calls, request);
 }
 
 /* Each target is as long as ours, so newlines in them do no harm. */
-void beo_plan_take_targets(struct beo_plan *plan, const char *reply)
+void beo_copy_plan_take_targets(struct beo_copy_plan *plan, const char *reply)
 {
     for (size_t i = 0; i < plan->manifest->count; i++) {
         const struct beo_entry *entry = &plan->manifest->entries[i];
@@ -143,28 +143,28 @@ void beo_plan_take_targets(struct beo_plan *plan, const char *reply)
     }
 }
 
-bool beo_plan_owns(const struct beo_plan *plan, size_t index)
+bool beo_copy_plan_owns(const struct beo_copy_plan *plan, size_t index)
 {
     return plan->uid == 0 || plan->found[index].uid == plan->uid;
 }
 
-bool beo_plan_wrong_mode(const struct beo_plan *plan, size_t index)
+bool beo_copy_plan_wrong_mode(const struct beo_copy_plan *plan, size_t index)
 {
     const struct beo_entry *entry = &plan->manifest->entries[index];
     return !entry->target && plan->found[index].mode != entry->mode;
 }
 
-bool beo_plan_wrong_time(const struct beo_plan *plan, size_t index)
+bool beo_copy_plan_wrong_time(const struct beo_copy_plan *plan, size_t index)
 {
     return !plan->manifest->entries[index].target && !plan->found[index].same_time;
 }
 
-static bool needs_adjusting(const struct beo_plan *plan, size_t index)
+static bool needs_adjusting(const struct beo_copy_plan *plan, size_t index)
 {
-    return beo_plan_wrong_mode(plan, index) || beo_plan_wrong_time(plan, index);
+    return beo_copy_plan_wrong_mode(plan, index) || beo_copy_plan_wrong_time(plan, index);
 }
 
-static bool lacks(const struct beo_plan *plan, size_t index)
+static bool lacks(const struct beo_copy_plan *plan, size_t index)
 {
     const struct beo_entry *entry = &plan->manifest->entries[index];
     const struct beo_found *found = &plan->found[index];
@@ -173,10 +173,11 @@ static bool lacks(const struct beo_plan *plan, size_t index)
     if (entry->twin != BEO_NOT_FOUND)
         return plan->places[entry->twin] || found->inode != plan->found[entry->twin].inode;
     /* Only its owner can adjust a file, but whoever may write its folder can replace it. */
-    return !found->same_content || (needs_adjusting(plan, index) && !beo_plan_owns(plan, index));
+    return !found->same_content ||
+           (needs_adjusting(plan, index) && !beo_copy_plan_owns(plan, index));
 }
 
-static void decide_to_send(struct beo_plan *plan, size_t index)
+static void decide_to_send(struct beo_copy_plan *plan, size_t index)
 {
     const struct beo_entry *entry = &plan->manifest->entries[index];
     bool parent_is_new = entry->depth > 0 && plan->places[entry->parent];
@@ -186,11 +187,11 @@ static void decide_to_send(struct beo_plan *plan, size_t index)
     plan->changed++;
     if (S_ISDIR(entry->mode))
         plan->folders[index] = BEO_PLACE_FINAL;
-    if (entry->depth > 0 && beo_plan_owns(plan, entry->parent))
+    if (entry->depth > 0 && beo_copy_plan_owns(plan, entry->parent))
         plan->folders[entry->parent] = BEO_PLACE_FINAL;
 }
 
-void beo_plan_decide(struct beo_plan *plan)
+void beo_copy_plan_decide(struct beo_copy_plan *plan)
 {
     const struct beo_manifest *manifest = plan->manifest;
     plan->places = beo_alloc(manifest->count + 1, sizeof *plan->places);
@@ -198,7 +199,7 @@ void beo_plan_decide(struct beo_plan *plan)
     for (size_t i = 0; i < manifest->count; i++) {
         if (lacks(plan, i)) {
             decide_to_send(plan, i);
-        } else if (needs_adjusting(plan, i) && beo_plan_owns(plan, i)) {
+        } else if (needs_adjusting(plan, i) && beo_copy_plan_owns(plan, i)) {
             plan->changed++;
             if (S_ISDIR(manifest->entries[i].mode))
                 plan->folders[i] = BEO_PLACE_FINAL;

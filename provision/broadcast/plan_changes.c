@@ -10,13 +10,13 @@
 #include <string.h>
 
 /* Whether the entry is renamed itself, and does not come along inside a new folder. */
-static bool is_renamed(const struct beo_plan *plan, size_t index)
+static bool is_renamed(const struct beo_copy_plan *plan, size_t index)
 {
     return plan->places[index] == plan->manifest->entries[index].depth + 1;
 }
 
 /* The path of an entry's folder, with a final slash. The caller frees it. */
-static char *folder_of(const struct beo_plan *plan, size_t index)
+static char *folder_of(const struct beo_copy_plan *plan, size_t index)
 {
     struct beo_buffer path = {0};
     beo_buffer_puts(&path, BEO_RECORD_MARK);
@@ -26,15 +26,15 @@ static char *folder_of(const struct beo_plan *plan, size_t index)
 }
 
 /* Five digits, or GNU chmod would keep a folder's set-group-id bit. */
-static void add_mode(struct beo_calls *calls, const struct beo_plan *plan, size_t index,
+static void add_mode(struct beo_calls *calls, const struct beo_copy_plan *plan, size_t index,
                      beo_place place, mode_t mode)
 {
     char command[32];
     snprintf(command, sizeof command, "set_mode %05o", mode & ALLPERMS);
-    beo_plan_word(beo_calls_add(calls, command), plan, index, place);
+    beo_copy_plan_word(beo_calls_add(calls, command), plan, index, place);
 }
 
-static void list_stages(const struct beo_plan *plan, struct beo_names *stages)
+static void list_stages(const struct beo_copy_plan *plan, struct beo_names *stages)
 {
     for (size_t i = 0; i < plan->manifest->count; i++) {
         if (!is_renamed(plan, i))
@@ -67,7 +67,7 @@ static void flush_for_exit(struct beo_calls *calls, struct beo_buffer *request)
 }
 
 /* Read-only folders are opened for as long as the copy lasts. */
-static void ask_unlocking(const struct beo_plan *plan, struct beo_buffer *request)
+static void ask_unlocking(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_calls now = {0}, later = {0};
     for (size_t i = 0; i < plan->manifest->count; i++) {
@@ -83,7 +83,7 @@ static void ask_unlocking(const struct beo_plan *plan, struct beo_buffer *reques
 
 /* A stage is discarded only by the node that made it. The first is made alone: of several nodes
  * that share a disk, that lets exactly one go on. */
-void beo_plan_ask_staging(struct beo_plan *plan, struct beo_buffer *request)
+void beo_copy_plan_ask_staging(struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_names stages = {0};
     struct beo_calls calls = {0};
@@ -103,21 +103,22 @@ void beo_plan_ask_staging(struct beo_plan *plan, struct beo_buffer *request)
     beo_names_free(&stages);
 }
 
-static bool is_checked(const struct beo_plan *plan, size_t index)
+static bool is_checked(const struct beo_copy_plan *plan, size_t index)
 {
     return plan->places[index] && beo_entry_has_content(&plan->manifest->entries[index]);
 }
 
-void beo_plan_ask_checksums(const struct beo_plan *plan, struct beo_buffer *request)
+void beo_copy_plan_ask_checksums(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_calls calls = {0};
     for (size_t i = 0; i < plan->manifest->count; i++)
         if (is_checked(plan, i))
-            beo_plan_word(beo_calls_add(&calls, "check"), plan, i, plan->places[i]);
+            beo_copy_plan_word(beo_calls_add(&calls, "check"), plan, i, plan->places[i]);
     beo_calls_flush(&calls, request);
 }
 
-int beo_plan_take_checksums(const struct beo_plan *plan, char *reply, struct beo_error *err)
+int beo_copy_plan_take_checksums(const struct beo_copy_plan *plan, char *reply,
+                                 struct beo_error *err)
 {
     for (size_t i = 0; i < plan->manifest->count; i++) {
         const struct beo_entry *entry = &plan->manifest->entries[i];
@@ -135,28 +136,28 @@ int beo_plan_take_checksums(const struct beo_plan *plan, char *reply, struct beo
     return 0;
 }
 
-static void ask_twins(const struct beo_plan *plan, struct beo_buffer *request)
+static void ask_twins(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     for (size_t i = 0; i < plan->manifest->count; i++) {
         size_t twin = plan->manifest->entries[i].twin;
         if (twin == BEO_NOT_FOUND || !plan->places[i])
             continue;
         beo_buffer_puts(request, "twin ");
-        beo_plan_word(request, plan, twin, plan->places[twin]);
+        beo_copy_plan_word(request, plan, twin, plan->places[twin]);
         beo_buffer_puts(request, " ");
-        beo_plan_word(request, plan, i, plan->places[i]);
+        beo_copy_plan_word(request, plan, i, plan->places[i]);
         beo_buffer_puts(request, "; ");
     }
 }
 
 /* A file that root replaces keeps its owner, as it would if it were written in place. */
-static bool keeps_owner(const struct beo_plan *plan, size_t index)
+static bool keeps_owner(const struct beo_copy_plan *plan, size_t index)
 {
     const struct beo_found *old = &plan->found[index];
     return plan->uid == 0 && plan->places[index] && S_ISREG(old->mode) && (old->uid || old->gid);
 }
 
-static void ask_adjustments(const struct beo_plan *plan, struct beo_buffer *request)
+static void ask_adjustments(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_calls owners = {0}, calls = {0};
     char command[48];
@@ -167,23 +168,23 @@ static void ask_adjustments(const struct beo_plan *plan, struct beo_buffer *requ
         if (keeps_owner(plan, i)) {
             snprintf(command, sizeof command, "set_owner %" PRIu32 ":%" PRIu32, plan->found[i].uid,
                      plan->found[i].gid);
-            beo_plan_word(beo_calls_add(&owners, command), plan, i, plan->places[i]);
+            beo_copy_plan_word(beo_calls_add(&owners, command), plan, i, plan->places[i]);
             if (entry->mode & (S_ISUID | S_ISGID)) /* chown clears them */
                 add_mode(&calls, plan, i, plan->places[i], entry->mode);
         }
-        if (!plan->places[i] && beo_plan_wrong_mode(plan, i))
+        if (!plan->places[i] && beo_copy_plan_wrong_mode(plan, i))
             add_mode(&calls, plan, i, BEO_PLACE_FINAL, entry->mode);
-        if (!plan->places[i] && beo_plan_wrong_time(plan, i)) {
+        if (!plan->places[i] && beo_copy_plan_wrong_time(plan, i)) {
             snprintf(command, sizeof command, "set_time @%jd",
                      (intmax_t)(entry->mtime.tv_sec > 0 ? entry->mtime.tv_sec : 0));
-            beo_plan_word(beo_calls_add(&calls, command), plan, i, BEO_PLACE_FINAL);
+            beo_copy_plan_word(beo_calls_add(&calls, command), plan, i, BEO_PLACE_FINAL);
         }
     }
     beo_calls_flush(&owners, request);
     beo_calls_flush(&calls, request);
 }
 
-void beo_plan_ask_landing(const struct beo_plan *plan, struct beo_buffer *request)
+void beo_copy_plan_ask_landing(const struct beo_copy_plan *plan, struct beo_buffer *request)
 {
     struct beo_calls calls = {0};
     struct beo_buffer command = {0};
@@ -195,7 +196,7 @@ void beo_plan_ask_landing(const struct beo_plan *plan, struct beo_buffer *reques
         char *folder = folder_of(plan, i);
         beo_buffer_puts(&command, "land ");
         beo_text_quote(&command, folder);
-        beo_plan_word(beo_calls_add(&calls, command.data), plan, i, plan->places[i]);
+        beo_copy_plan_word(beo_calls_add(&calls, command.data), plan, i, plan->places[i]);
         beo_buffer_set_length(&command, 0);
         free(folder);
     }

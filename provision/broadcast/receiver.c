@@ -52,7 +52,7 @@ static void enter(struct beo_dialogue *dialogue)
 static void look_at_top(struct beo_dialogue *dialogue)
 {
     struct beo_receiver *receiver = receiver_of(dialogue);
-    struct beo_plan *plan = &receiver->plan;
+    struct beo_copy_plan *plan = &receiver->plan;
     struct beo_buffer request = {0};
     if (sscanf(dialogue->reply.data, "%*s %" SCNu32, &plan->uid) != 1) {
         beo_dialogue_stop(dialogue, "cannot make sense of what its id printed");
@@ -60,14 +60,14 @@ static void look_at_top(struct beo_dialogue *dialogue)
     }
     if (beo_text_starts(dialogue->reply.data, "parent"))
         plan->layout.rename = receiver->copy->destination.name;
-    beo_plan_ask_status(plan, false, &request);
+    beo_copy_plan_ask_status(plan, false, &request);
     beo_dialogue_ask(dialogue, &request, look_below);
 }
 
 static bool take_status(struct beo_dialogue *dialogue)
 {
     struct beo_error err;
-    if (beo_plan_take_status(&receiver_of(dialogue)->plan, dialogue->reply.data, &err) < 0)
+    if (beo_copy_plan_take_status(&receiver_of(dialogue)->plan, dialogue->reply.data, &err) < 0)
         beo_dialogue_stop(dialogue, err.text);
     return !dialogue->stopped;
 }
@@ -77,7 +77,7 @@ static void look_below(struct beo_dialogue *dialogue)
     struct beo_buffer request = {0};
     if (!take_status(dialogue))
         return;
-    beo_plan_ask_status(&receiver_of(dialogue)->plan, true, &request);
+    beo_copy_plan_ask_status(&receiver_of(dialogue)->plan, true, &request);
     beo_dialogue_ask(dialogue, &request, compare_files);
 }
 
@@ -87,7 +87,7 @@ static void compare_files(struct beo_dialogue *dialogue)
     struct beo_buffer request = {0};
     if (!take_status(dialogue))
         return;
-    beo_plan_ask_digests(&receiver->plan, &request);
+    beo_copy_plan_ask_digests(&receiver->plan, &request);
     if (request.length > 0)
         beo_copy_sum(receiver->copy, BEO_DIGEST_SHA256);
     beo_dialogue_ask(dialogue, &request, request.length > 0 ? await_sha256 : compare_links);
@@ -100,21 +100,21 @@ static void await_sha256(struct beo_dialogue *dialogue)
 
 static void compare_links(struct beo_dialogue *dialogue)
 {
-    struct beo_plan *plan = &receiver_of(dialogue)->plan;
+    struct beo_copy_plan *plan = &receiver_of(dialogue)->plan;
     struct beo_buffer request = {0};
-    beo_plan_take_digests(plan, dialogue->reply.data);
-    beo_plan_ask_targets(plan, &request);
+    beo_copy_plan_take_digests(plan, dialogue->reply.data);
+    beo_copy_plan_ask_targets(plan, &request);
     beo_dialogue_ask(dialogue, &request, stage);
 }
 
 static void stage(struct beo_dialogue *dialogue)
 {
     struct beo_receiver *receiver = receiver_of(dialogue);
-    struct beo_plan *plan = &receiver->plan;
+    struct beo_copy_plan *plan = &receiver->plan;
     struct beo_buffer request = {0};
-    beo_plan_take_targets(plan, dialogue->reply.data);
-    beo_plan_decide(plan);
-    beo_plan_ask_staging(plan, &request);
+    beo_copy_plan_take_targets(plan, dialogue->reply.data);
+    beo_copy_plan_decide(plan);
+    beo_copy_plan_ask_staging(plan, &request);
     if (plan->bytes > 0)
         beo_copy_sum(receiver->copy, BEO_DIGEST_CKSUM);
     bool relay = receiver->attempts == 1 && plan->first_stage &&
@@ -201,7 +201,7 @@ void beo_receiver_load(struct beo_receiver *receiver, struct beo_chain *chain,
                        const beo_place *places)
 {
     struct beo_dialogue *dialogue = &receiver->dialogue;
-    struct beo_plan *plan = &receiver->plan;
+    struct beo_copy_plan *plan = &receiver->plan;
     struct beo_buffer request = {0};
     beo_copy_set_state(receiver, BEO_RECEIVER_LOADING);
     if (chain) {
@@ -224,7 +224,7 @@ void beo_receiver_load(struct beo_receiver *receiver, struct beo_chain *chain,
 static void send_directly(struct beo_dialogue *dialogue)
 {
     struct beo_receiver *receiver = receiver_of(dialogue);
-    struct beo_plan *plan = &receiver->plan;
+    struct beo_copy_plan *plan = &receiver->plan;
     beo_copy_set_state(receiver, BEO_RECEIVER_LOADING);
     if (!receiver->direct)
         receiver->direct = beo_parcels_get(receiver->copy->parcels, &plan->layout, plan->places);
@@ -236,7 +236,7 @@ static void check(struct beo_dialogue *dialogue)
     struct beo_receiver *receiver = receiver_of(dialogue);
     struct beo_buffer request = {0};
     receiver->unpacked = true;
-    beo_plan_ask_checksums(&receiver->plan, &request);
+    beo_copy_plan_ask_checksums(&receiver->plan, &request);
     beo_dialogue_ask(dialogue, &request, request.length > 0 ? await_cksum : land);
 }
 
@@ -247,14 +247,14 @@ static void await_cksum(struct beo_dialogue *dialogue)
 
 static void land(struct beo_dialogue *dialogue)
 {
-    struct beo_plan *plan = &receiver_of(dialogue)->plan;
+    struct beo_copy_plan *plan = &receiver_of(dialogue)->plan;
     struct beo_buffer request = {0};
     struct beo_error err;
-    if (beo_plan_take_checksums(plan, dialogue->reply.data, &err) < 0) {
+    if (beo_copy_plan_take_checksums(plan, dialogue->reply.data, &err) < 0) {
         beo_dialogue_stop(dialogue, err.text);
         return;
     }
-    beo_plan_ask_landing(plan, &request);
+    beo_copy_plan_ask_landing(plan, &request);
     beo_dialogue_ask(dialogue, &request, set_folders);
 }
 
@@ -287,7 +287,7 @@ static void on_end(struct beo_dialogue *dialogue)
     target->bytes = target->ok ? receiver->plan.bytes : 0;
     if (!target->ok && !again)
         beo_receiver_explain(receiver, &target->why);
-    beo_plan_free(&receiver->plan);
+    beo_copy_plan_free(&receiver->plan);
     beo_dialogue_free(dialogue);
     *receiver = (struct beo_receiver){.copy = receiver->copy,
                                       .target = target,
@@ -307,7 +307,7 @@ void beo_receiver_start(struct beo_receiver *receiver)
         snprintf(receiver->stage, sizeof receiver->stage, "%s-%td", copy->stage,
                  receiver - copy->receivers);
     receiver->plan =
-        (struct beo_plan){.manifest = &copy->manifest, .layout.stage = receiver->stage};
+        (struct beo_copy_plan){.manifest = &copy->manifest, .layout.stage = receiver->stage};
     receiver->dialogue = (struct beo_dialogue){.sudo = copy->job->sudo,
                                                .deadline_s = copy->job->deadline_s,
                                                .reply_limit = copy->reply_limit,

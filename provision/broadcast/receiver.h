@@ -60,7 +60,7 @@ struct beo_receiver {
     enum beo_receiver_state state;
     unsigned attempts;
     char stage[64];
-    struct beo_plan plan;
+    struct beo_copy_plan plan;
     bool landed;
 
     const struct beo_summing *awaited; /* before it takes the step resume */

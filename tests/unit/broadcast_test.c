@@ -216,15 +216,15 @@ static void a_file_waits_in_the_innermost_folder_that_exists(void)
     char status[] = "41ed 4096 1 0 0 7 .//t\n";
     unit_write("t/new/file", "text");
     list(&manifest, "t", NULL);
-    struct beo_plan plan = {.manifest = &manifest, .layout.stage = "S"};
-    beo_plan_ask_status(&plan, false, &request);
-    CU_ASSERT(beo_plan_take_status(&plan, status, NULL) == 0);
-    beo_plan_decide(&plan);
-    beo_plan_ask_checksums(&plan, &request);
-    beo_plan_ask_landing(&plan, &request);
+    struct beo_copy_plan plan = {.manifest = &manifest, .layout.stage = "S"};
+    beo_copy_plan_ask_status(&plan, false, &request);
+    CU_ASSERT(beo_copy_plan_take_status(&plan, status, NULL) == 0);
+    beo_copy_plan_decide(&plan);
+    beo_copy_plan_ask_checksums(&plan, &request);
+    beo_copy_plan_ask_landing(&plan, &request);
     ASSERT_TEXT(request.data, "look .//t; check .//t/S/new/file; land .//t/ .//t/S/new; ");
     beo_buffer_free(&request);
-    beo_plan_free(&plan);
+    beo_copy_plan_free(&plan);
     beo_manifest_free(&manifest);
 }
 
