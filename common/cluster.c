@@ -97,6 +97,7 @@ void beo_cluster_destroy(struct beo_cluster *cluster)
     beo_list_free(&cluster->users);
     beo_list_free(&cluster->mpi_subnets);
     beo_list_free(&cluster->packages);
+    beo_list_free(&cluster->shared);
     for (size_t i = 0; i < cluster->stack_count; i++)
         free_stack(&cluster->stacks[i]);
     free(cluster->stacks);
@@ -105,6 +106,11 @@ void beo_cluster_destroy(struct beo_cluster *cluster)
     free(cluster->monitor.alert_webhook);
     free(cluster->topology.shape);
     free(cluster);
+}
+
+bool beo_cluster_needs_one_clock(const struct beo_cluster *cluster)
+{
+    return cluster->shared.count > 0;
 }
 
 const struct beo_node *beo_cluster_node(const struct beo_cluster *cluster, const char *name)

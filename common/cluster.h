@@ -65,6 +65,7 @@ struct beo_cluster {
     struct beo_list users;
     struct beo_list mpi_subnets; /* network.mpi, as CIDR texts */
     struct beo_list packages;
+    struct beo_list shared;            /* folders that the head exports */
     struct beo_stack_settings *stacks; /* Open MPI when `mpi` is left out */
     size_t stack_count;
     struct beo_monitor_settings monitor;
@@ -80,6 +81,8 @@ struct beo_cluster *beo_cluster_open(const char *text, const struct beo_places *
 struct beo_cluster *beo_cluster_parse(const char *text, const char *path, struct beo_error *err);
 /* Accepts NULL. */
 void beo_cluster_destroy(struct beo_cluster *cluster);
+
+bool beo_cluster_needs_one_clock(const struct beo_cluster *cluster);
 
 /* By name; NULL if there is none. cluster may be NULL. */
 const struct beo_node *beo_cluster_node(const struct beo_cluster *cluster, const char *name);

@@ -305,6 +305,7 @@ static const struct beo_key cluster_keys[] = {
     KEY("users", beo_setting_texts, beo_cluster, users, .check = check_user),
     {.name = "network", .read = beo_setting_group, .keys = network_keys},
     KEY("packages", beo_setting_texts, beo_cluster, packages, .check = check_package),
+    KEY("shared", beo_setting_texts, beo_cluster, shared, .check = check_prefix),
     {.name = "mpi", .read = read_stacks, .check = check_name},
     KEY("monitor", beo_setting_group, beo_cluster, monitor, .keys = monitor_keys),
     KEY("topology", read_topology, beo_cluster, topology, .keys = topology_keys),

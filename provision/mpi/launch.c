@@ -4,11 +4,12 @@
 
 #include <string.h>
 
+/* Open MPI 5 keeps its launcher's settings apart, and warns of those that only version 4 had. */
 struct setting {
-    const char *name;       /* Open MPI's; NULL if only version 5 has it */
-    const char *prrte_name; /* Open MPI 5 keeps its launcher's settings apart */
+    const char *name;
     const char *value;      /* NULL to leave it alone */
-    bool for_launcher;
+    const char *prrte_name; /* the launcher's name for it in version 5, or NULL */
+    bool for_launcher;      /* nodes must not get it from a file */
 };
 
 static bool launch_host_is_in(const struct beo_plan *plan, const char *text)
@@ -33,20 +34,20 @@ static void each_openmpi_setting(const struct beo_plan *plan, struct beo_buffer 
     if (control && !launch_host_is_in(plan, control))
         control = NULL;
     const struct setting settings[] = {
-        {"btl_tcp_if_include", NULL, mpi, false},
-        {"oob_tcp_if_include", "oob_tcp_if_include", control, false},
-        {NULL, "prte_if_include", control, false},
-        /* UCX would try every interface, so it is offered only where there is a fabric for it. */
-        {"pml", NULL, plan->rdma ? "ucx,cm,ob1" : "ob1", false},
-        {"btl", NULL, "^uct,openib,ofi,usnic", false},
-        {"osc", NULL, plan->rdma ? "^pt2pt" : "^ucx", false},
-        {"plm_rsh_agent", "plm_ssh_agent", ssh, true},
-        {"plm_rsh_no_tree_spawn", "plm_ssh_no_tree_spawn", "1", true},
-        {"orte_keep_fqdn_hostnames", "prte_keep_fqdn_hostnames", "1", false},
+        {"btl_tcp_if_include", mpi, NULL, false},
+        {"oob_tcp_if_include", control, "prte_if_include", false},
+        /* UCX would try every interface, so it is offered only where there is a fabric for it.
+         * pml takes no list of names: leaving out an unused one lets the best of the rest win. */
+        {"pml", plan->rdma ? "^v" : "ob1", NULL, false},
+        {"btl", "^uct,openib,ofi,usnic", NULL, false},
+        {"osc", plan->rdma ? "^pt2pt" : "^ucx", NULL, false},
+        {"plm_rsh_agent", ssh, "plm_ssh_agent", true},
+        {"plm_rsh_no_tree_spawn", "1", "plm_ssh_no_tree_spawn", true},
+        {"orte_keep_fqdn_hostnames", "1", "prte_keep_fqdn_hostnames", false},
         /* Nodes that share cores would bind to the same ones, and spin while others wait. */
-        {"mpi_yield_when_idle", NULL, plan->shared_cores ? "1" : NULL, false},
-        {"hwloc_base_binding_policy", "hwloc_default_binding_policy",
-         plan->shared_cores ? "none" : NULL, false},
+        {"mpi_yield_when_idle", plan->shared_cores ? "1" : NULL, NULL, false},
+        {"hwloc_base_binding_policy", plan->shared_cores ? "none" : NULL,
+         "hwloc_default_binding_policy", false},
     };
     for (size_t i = 0; i < BEO_COUNT(settings); i++)
         if (settings[i].value)
@@ -62,24 +63,30 @@ static void add_default(struct beo_buffer *out, const char *family, const char *
     beo_buffer_printf(out, "export %s%s=\"${%s%s-%s}\"\n", family, name, family, name, value);
 }
 
-static void add_variables(struct beo_buffer *out, const struct setting *setting)
+static const char *version_mark(const struct setting *setting)
 {
-    if (setting->name)
-        add_default(out, "OMPI_MCA_", setting->name, setting->value);
-    if (setting->prrte_name)
-        add_default(out, "PRTE_MCA_", setting->prrte_name, setting->value);
+    return setting->prrte_name ? "4:" : "";
 }
 
-static void add_node_parameter(struct beo_buffer *out, const struct setting *setting)
+static void add_variables(struct beo_buffer *out, const struct setting *setting)
 {
-    if (setting->name && !setting->for_launcher)
-        beo_buffer_printf(out, "%s = %s\n", setting->name, setting->value);
+    beo_buffer_puts(out, version_mark(setting));
+    add_default(out, "OMPI_MCA_", setting->name, setting->value);
+    if (setting->prrte_name) {
+        beo_buffer_puts(out, "5:");
+        add_default(out, "PRTE_MCA_", setting->prrte_name, setting->value);
+    }
 }
 
 static void add_launch_parameter(struct beo_buffer *out, const struct setting *setting)
 {
-    if (setting->name)
-        beo_buffer_printf(out, "%s = %s\n", setting->name, setting->value);
+    beo_buffer_printf(out, "%s%s = %s\n", version_mark(setting), setting->name, setting->value);
+}
+
+static void add_node_parameter(struct beo_buffer *out, const struct setting *setting)
+{
+    if (!setting->for_launcher)
+        add_launch_parameter(out, setting);
 }
 
 char *beo_openmpi_parameters(const struct beo_plan *plan, bool for_launch_host)

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "provision/steps/packages.h"
+#include "provision/steps/steps.h"
 
 #include <string.h>
 
@@ -98,6 +99,8 @@ static void add_stack_packages(const struct beo_machine *machine,
     } else if (compiles && !stack->settings->prefix && !plan->in_homes) {
         beo_packages_add(names, machine, "make perl bzip2 xz-utils zlib1g-dev",
                          "make perl-interpreter tar bzip2 xz diffutils zlib-devel");
+        if (strcmp(stack->settings->kind, "mpich") == 0)
+            beo_packages_add(names, machine, "python3", "python3");
     }
     if (strcmp(machine->release, plan->head->release) == 0)
         beo_list_extend(names, &stack->needed_packages);
@@ -112,6 +115,8 @@ static void add_stack_packages(const struct beo_machine *machine,
 void beo_stacks_packages(const struct beo_machine *machine, struct beo_list *names)
 {
     const struct beo_plan *plan = machine->plan;
+    if (!beo_machine_needs_mpi(machine))
+        return;
     for (size_t i = 0; i < plan->stack_count; i++)
         add_stack_packages(machine, &plan->stacks[i], names);
     if (!plan->stack_count || plan->in_homes || !*beo_machine_text(machine, "package_manager"))

@@ -29,7 +29,8 @@ const struct beo_library *beo_stack_program(const struct beo_plan *plan,
 void beo_library_flags(const struct beo_library *library, const struct beo_machine *machine,
                        const struct beo_planned_stack *stack, struct beo_list *flags);
 
-/* Shell lines that set up the stack's launcher. The caller frees them. */
+/* Shell lines that set up the stack's launcher. A line that starts with "4:" or "5:" is for that
+ * version of Open MPI alone. The caller frees them. */
 char *beo_launch_settings(const struct beo_plan *plan, const struct beo_planned_stack *stack);
 /* The same, as lines for Open MPI's parameter file. */
 char *beo_openmpi_parameters(const struct beo_plan *plan, bool for_launch_host);

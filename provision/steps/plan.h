@@ -14,7 +14,7 @@
 
 #include <jansson.h>
 
-#define BEO_MAX_STEPS 32
+#define BEO_MAX_STEPS 40
 
 struct beo_nic {
     const char *name;

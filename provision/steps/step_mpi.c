@@ -115,6 +115,7 @@ const struct beo_step beo_step_stacks = {
     .doing = "installing MPI",
     .templates = "mpi/stack.sh",
     .write = write_stacks,
+    .packages = beo_stacks_packages,
     .order = order_stacks,
 };
 

@@ -32,6 +32,9 @@ static char *supply_key(const struct beo_machine *machine)
 static void list_wanted(const struct beo_machine *machine, struct beo_list *names)
 {
     const struct beo_plan *plan = machine->plan;
+    for (size_t i = 0; i < beo_step_count; i++)
+        if (beo_steps[i]->packages)
+            beo_steps[i]->packages(machine, names);
     bool for_ranks = machine->node ? beo_machine_stands_alone(machine) || plan->launch->node
                                    : machine == plan->launch && plan->stack_count;
     if (!for_ranks && !(machine->is_head && !plan->stack_count))
@@ -39,8 +42,6 @@ static void list_wanted(const struct beo_machine *machine, struct beo_list *name
     for (size_t i = 0; i < plan->cluster->packages.count; i++)
         if (!beo_library_find(plan->cluster->packages.items[i]))
             beo_list_add(names, plan->cluster->packages.items[i]);
-    if (beo_machine_needs_mpi(machine))
-        beo_stacks_packages(machine, names);
 }
 
 static void write_packages(const struct beo_machine *machine, struct beo_buffer *script)

@@ -5,12 +5,30 @@
 #include <string.h>
 
 /* In the order of their work. */
-#define STEPS(ROW)                                                                                 \
-    ROW(identity)                                                                                  \
-    ROW(names)                                                                                     \
-    ROW(hostname) ROW(accounts) ROW(job_keys) ROW(ssh) ROW(monitor) ROW(agent) ROW(login_key)      \
-        ROW(authorize) ROW(limits) ROW(own_mpi) ROW(packages) ROW(stacks) ROW(programs) ROW(proof) \
-            ROW(machinefile) ROW(default_mpi)
+// clang-format off
+#define STEPS(ROW) \
+    ROW(identity) \
+    ROW(names) \
+    ROW(hostname) \
+    ROW(accounts) \
+    ROW(job_keys) \
+    ROW(ssh) \
+    ROW(monitor) \
+    ROW(agent) \
+    ROW(login_key) \
+    ROW(limits) \
+    ROW(own_mpi) \
+    ROW(packages) \
+    ROW(clock) \
+    ROW(exports) \
+    ROW(mounts) \
+    ROW(authorize) \
+    ROW(stacks) \
+    ROW(programs) \
+    ROW(proof) \
+    ROW(machinefile) \
+    ROW(default_mpi)
+// clang-format on
 
 #define DECLARE(name) extern const struct beo_step beo_step_##name;
 #define ADDRESS(name) &beo_step_##name,

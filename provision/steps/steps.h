@@ -22,6 +22,8 @@ struct beo_step {
     const char *templates; /* that define its functions, blank-separated; may be NULL */
     enum beo_wait waits;
     void (*write)(const struct beo_machine *machine, struct beo_buffer *script);
+    /* Adds the packages that it needs there, which the step "packages" installs. May be NULL. */
+    void (*packages)(const struct beo_machine *machine, struct beo_list *names);
     /* Between check and apply: orders the supplies that machine needs for it. May be NULL. */
     void (*order)(struct beo_machine *machine, size_t step);
 };

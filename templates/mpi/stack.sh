@@ -53,10 +53,21 @@ tool_path() {
     echo "/usr/bin/$3.$1"
 }
 
+# for_version PREFIX LINES - keeps the lines for the Open MPI that is there.
+for_version() {
+    version=5
+    for daemon in "${1:-/usr}/bin/orted" "${1:-/usr/lib64/openmpi}/bin/orted"; do
+        [ ! -e "$daemon" ] || version=4
+    done
+    printf %s "$2" | sed "s/^$version://; /^[45]:/d"
+}
+
 # tools KIND PREFIX LAUNCH_SETTINGS - the stack's commands, ready to use.
 tools() {
+    tools_settings=$(for_version "$2" "$3")
     for tool in mpirun mpiexec; do
-        put "$STACK/bin/$tool" 755 "#!/bin/sh$NL$3${NL}exec $(tool_path "$1" "$2" "$tool") \"\$@\""
+        put "$STACK/bin/$tool" 755 \
+            "#!/bin/sh$NL$tools_settings${NL}exec $(tool_path "$1" "$2" "$tool") \"\$@\""
     done
     compiler "$1" "$2" mpicc gcc CC mpicc
     compiler "$1" "$2" mpicxx g++ CXX mpicxx mpic++
@@ -94,7 +105,7 @@ stack_version() {
 # parameters TEXT - so that the distribution's own mpirun, by any path, keeps to the network too.
 parameters() {
     for folder in /etc/openmpi /etc/openmpi-*; do
-        [ ! -d "$folder" ] || block "$folder/openmpi-mca-params.conf" 644 "$1"
+        [ ! -d "$folder" ] || block "$folder/openmpi-mca-params.conf" 644 "$(for_version '' "$1")"
     done
     if [ "$MODE" = check ] && [ ! -e "$(tool_path openmpi '' mpirun)" ]; then
         unrecorded_change "write a block in /etc/openmpi/openmpi-mca-params.conf" || :

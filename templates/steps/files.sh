@@ -77,7 +77,7 @@ undo_file() {
 # folder PATH MODE [USER] - removed later only if it is empty.
 folder() {
     claim folder "$1" "${3:-}"
-    [ ! -d "$1" ] || return 0
+    if [ -d "$1" ] || as "${3:--}" test -d "$1" 2>/dev/null; then return 0; fi
     change "create $1" || return 0
     as "${3:--}" mkdir -m "$2" "$1" || [ -d "$1" ]
 }

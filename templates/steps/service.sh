@@ -44,3 +44,19 @@ restart() {
 
 # stop NAME - where systemd runs it.
 stop() { ! has_systemd || systemctl stop "$1.service" 2>/dev/null || :; }
+
+# start_service UNIT INIT_SCRIPT [restart] - one of the distribution's, now and at every boot.
+start_service() {
+    if has_systemd; then
+        systemctl cat "$1" >/dev/null 2>&1 || set -- "$2" "$2" "${3:-}"
+        systemctl enable --quiet "$1" 2>/dev/null || :
+        logged "$1" systemctl "${3:-start}" "$1"
+    else
+        logged "$2" service "$2" "${3:-start}" 9>&-
+    fi
+}
+
+# needs_reload NAME SETTINGS TEXT - like change, if the daemon has yet to read these settings. The
+# mark is made last, so an interrupted run still ends in a reload.
+needs_reload() { ! grep -qsx "$(printf %s "$2" | digest)" "$OWN/$1.loaded" && change "$3"; }
+mark_reloaded() { printf %s "$2" | digest >"$OWN/$1.loaded"; }

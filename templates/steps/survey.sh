@@ -21,6 +21,7 @@ survey() {
         value package_manager apt
         value package_arch "$(dpkg --print-architecture)"
     fi
+    survey_clock
     for tool in ufw firewall-cmd nft iptables; do
         ! have "$tool" || { value firewall "$tool" && break; }
     done
@@ -34,6 +35,25 @@ survey() {
             value "left_uid:$user" "$(stat -c %u "/home/$user")"
         fi
     done
+}
+
+# A clock is adrift if it has no source but, perhaps, the head. A container has its host's.
+survey_clock() {
+    clock=adrift
+    if have chronyd; then
+        value clock_daemon chrony
+        ! chronyc -cn tracking 2>/dev/null | grep -q ',Normal$' || clock=own
+    elif have ntpd; then
+        value clock_daemon ntpd
+        clock=own
+    elif [ -x /lib/systemd/systemd-timesyncd ] && [ -d /run/systemd/system ]; then
+        value clock_daemon timesyncd
+        [ ! -e /run/systemd/timesync/synchronized ] || clock=own
+    fi
+    [ ! -e "$OWN/clock.loaded" ] || clock=adrift
+    may_set_time=$((0x$(awk '$1 == "CapBnd:" { print $2 }' /proc/self/status) >> 25 & 1))
+    if [ "$may_set_time" = 0 ] || [ -e /run/systemd/container ]; then clock=own; fi
+    value clock "$clock"
 }
 
 # Takes the agent from standard input.

@@ -40,7 +40,7 @@ test_rdma_nodes_get_the_fabric_and_locked_memory() {
         at_exit on "$host" umount /sys/class
     done
     assert on head beo bootstrap --yes
-    assert on n1 grep -qx 'pml = ucx,cm,ob1' /etc/openmpi/openmpi-mca-params.conf
+    assert on n1 grep -qx 'pml = ^v' /etc/openmpi/openmpi-mca-params.conf
     assert on n1 grep -qx 'mpi - memlock unlimited' /etc/security/limits.d/beo-default.conf
 }
 
@@ -66,6 +66,7 @@ test_bare_nodes_of_another_release_work_through_the_launch_host() {
     refute on n2 'command -v gcc'
     run on head beo run --per-node 1 examples/pi.c
     assert_out_has 'computed by 2 ranks on 2 nodes'
+    assert_err_lacks deprecated
 }
 
 run_cases "$@"

@@ -52,8 +52,8 @@ test_run_picks_the_stack_that_a_program_is_linked_to() {
 test_without_root_a_prefix_goes_under_the_home() {
     lab account all carol --uid 1700
     conda_prefix mpich /home/carol/mpich
-    on head 'chown -R carol /home/carol; mkdir -p /home/carol/.config/beo'
-    on head 'cat >/home/carol/.config/beo/own.cfg' <<<'nodes = "n[1-3]";
+    on head 'chown -R carol /home/carol'
+    on carol@head 'mkdir -p .config/beo; cat >.config/beo/own.cfg' <<<'nodes = "n[1-3]";
         mpi = ( { name = "mpich-own"; prefix = "/home/carol/mpich"; } );'
     run on carol@head beo --cluster own bootstrap --yes
     assert_out_has 'passed on 3 nodes with mpich-own'
