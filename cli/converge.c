@@ -253,6 +253,9 @@ int beo_converge_run(struct beo_converge *converge, const struct beo_names *node
     int status = beo_converge_connect(converge, nodes);
     if (status != BEO_EXIT_OK)
         return status;
+    if (!converge->quiet)
+        beo_progress_note(&converge->progress, "Checking %zu node%s of cluster %s", nodes->count,
+                          nodes->count == 1 ? "" : "s", plan->places->cluster);
     struct beo_error err;
     if (beo_plan_survey(plan, &err) == 0) {
         status = check_and_apply(converge);

@@ -178,7 +178,7 @@ void beo_supplies_advance(struct beo_plan *plan)
     }
 }
 
-bool beo_supplies_show(struct beo_plan *plan)
+bool beo_supplies_show(struct beo_plan *plan, double fraction)
 {
     for (size_t i = 0; i < plan->supply_count; i++) {
         const struct beo_supply *supply = plan->supplies[i];
@@ -187,8 +187,9 @@ bool beo_supplies_show(struct beo_plan *plan)
         if (!sending && supply->state != BEO_SUPPLY_MAKING)
             continue;
         char *text = beo_format("%s %s", sending ? "sending" : "getting", supply->title);
-        plan->on_progress(
-            plan, job->bytes_total ? (double)job->bytes_done / (double)job->bytes_total : -1, text);
+        if (job->bytes_total)
+            fraction = (double)job->bytes_done / (double)job->bytes_total;
+        plan->on_progress(plan, fraction, text);
         free(text);
         return true;
     }

@@ -58,7 +58,8 @@ enum beo_making beo_supply_fail(struct beo_supply *supply, const char *cause);
 struct beo_machine *beo_supply_customer(const struct beo_supply *supply);
 
 void beo_supplies_advance(struct beo_plan *plan);
-/* Reports progress if any supply is under way, and returns whether one is. */
-bool beo_supplies_show(struct beo_plan *plan);
+/* Reports progress if any supply is under way, and returns whether one is. fraction stands in
+ * until it has one of its own. */
+bool beo_supplies_show(struct beo_plan *plan, double fraction);
 
 #endif

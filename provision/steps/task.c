@@ -55,7 +55,7 @@ struct beo_task *beo_task_create(struct beo_machine *machine)
     beo_buffer_printf(&task->script,
                       "{\nCLUSTER=%s LAYOUT=%s ROLE=%s AGENT=", plan->places->cluster,
                       plan->in_homes ? "home" : "system", machine->node ? "node" : "head");
-    char *agent = machine->node ? beo_strdup("") : beo_program_path("beo-agent");
+    char *agent = machine->node ? beo_strdup("") : beo_helper_path("beo-agent-" BEO_AGENT_ARCH);
     beo_text_quote(&task->script, agent);
     free(agent);
     beo_buffer_puts(&task->script, "\n");

@@ -33,8 +33,11 @@ static void show_steps(struct beo_plan *plan)
         total += beo_step_count;
         slowest = at < slowest ? at : slowest;
     }
-    if (slowest < beo_step_count)
-        plan->on_progress(plan, (double)done / (double)total, beo_steps[slowest]->doing);
+    if (slowest == beo_step_count)
+        return;
+    double fraction = (double)done / (double)total;
+    if (!beo_supplies_show(plan, fraction))
+        plan->on_progress(plan, fraction, beo_steps[slowest]->doing);
 }
 
 static void on_tick(uv_timer_t *timer)
@@ -53,7 +56,7 @@ static void on_tick(uv_timer_t *timer)
     }
     if (!plan->applying)
         plan->on_progress(plan, -1, plan->doing);
-    else if (!beo_supplies_show(plan))
+    else
         show_steps(plan);
 }
 
