@@ -1,13 +1,15 @@
 /* From the shared flags to a cluster and some of its nodes. */
-#include "cli/cli.h"
+#include "cli/remote.h"
 
 #include <errno.h>
 #include <string.h>
 
 int beo_cli_load_cluster(struct beo_cli *cli, bool required, struct beo_error *err)
 {
-    if (cli->cluster || (cli->cluster = beo_cluster_load(&cli->places, err)))
+    if (cli->cluster)
         return 0;
+    if ((cli->cluster = beo_cluster_load(&cli->places, err)))
+        return beo_cli_admit_remote(cli, err);
     if (errno != ENOENT)
         return -1;
     if (!required && !beo_cli_flag(cli, "config"))
@@ -18,6 +20,8 @@ int beo_cli_load_cluster(struct beo_cli *cli, bool required, struct beo_error *e
 
 int beo_cli_load_inventory(struct beo_cli *cli, struct beo_error *err)
 {
+    if (cli->remote)
+        return beo_cli_reach(cli, err);
     if (!cli->inventory)
         cli->inventory = beo_inventory_load(cli->places.state, err);
     return cli->inventory ? 0 : -1;
@@ -130,8 +134,12 @@ int beo_cli_choose(struct beo_cli *cli, enum beo_choice choice, struct beo_names
     static const char *const adding[] = {"nodes", "group", "all", NULL};
     static const char *const excluding[] = {"exclude", "exclude-group", NULL};
     bool members_only = choice == BEO_CHOOSE_MEMBERS;
-    if (beo_cli_load_cluster(cli, members_only || beo_cli_flag(cli, "all"), err) < 0)
+    if (beo_cli_load_cluster(cli, members_only || beo_cli_flag(cli, "all"), err) < 0 ||
+        beo_cli_reach(cli, err) < 0)
         return -1;
+    if (cli->remote && cli->remote->slurm_trouble && !cli->cluster->node_count &&
+        !(choice == BEO_CHOOSE_ANY_HOSTS && beo_cli_flag(cli, "nodes")))
+        return beo_remote_check_slurm(cli->remote, err);
     int flags = apply_flags(cli, adding, chosen, err);
     if (flags < 0 || (flags == 0 && add_default(cli, choice, chosen, err) < 0))
         return -1;

@@ -37,6 +37,7 @@ struct beo_cli {
     struct beo_places places;
     struct beo_cluster *cluster;     /* NULL until loaded */
     struct beo_inventory *inventory; /* NULL until loaded */
+    struct beo_remote *remote;       /* set if the loaded cluster's head is another machine */
 };
 
 struct beo_command {

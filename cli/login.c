@@ -1,5 +1,6 @@
 #include "cli/login.h"
 
+#include "cli/remote.h"
 #include "common/text.h"
 
 #include <pwd.h>
@@ -88,16 +89,38 @@ static int gather_options(const struct beo_login *login, const struct beo_cli *c
     return 0;
 }
 
+struct beo_ssh *beo_login_client(const struct beo_login *login, const struct beo_cli *cli,
+                                 struct beo_error *err)
+{
+    struct beo_ssh_options options = {0};
+    struct beo_ssh *ssh = NULL;
+    if (gather_options(login, cli, &options, err) == 0)
+        ssh = beo_ssh_create(login->loop ? login->loop : uv_default_loop(), &options, err);
+    beo_list_free(&options.identities);
+    beo_list_free(&options.known_hosts);
+    return ssh;
+}
+
+/* All logins share the head's client, so that nothing is asked twice. */
+static struct beo_ssh *borrow_client(struct beo_login *login, const struct beo_cli *cli,
+                                     struct beo_error *err)
+{
+    struct beo_remote *remote = cli->remote;
+    login->borrowed = true;
+    login->job_user = NULL;
+    if ((!remote->ssh && !(remote->ssh = beo_login_client(login, cli, err))) ||
+        beo_cli_survey(cli, err) < 0)
+        return NULL;
+    beo_ssh_limit(remote->ssh, login->max_open ? login->max_open + 1 : 0, login->connect_timeout_s);
+    return remote->ssh;
+}
+
 int beo_login_start(struct beo_login *login, const struct beo_cli *cli,
                     const struct beo_names *nodes, struct beo_error *err)
 {
-    struct beo_ssh_options options = {0};
     if (!login->loop)
         login->loop = uv_default_loop();
-    if (gather_options(login, cli, &options, err) == 0)
-        login->ssh = beo_ssh_create(login->loop, &options, err);
-    beo_list_free(&options.identities);
-    beo_list_free(&options.known_hosts);
+    login->ssh = cli->remote ? borrow_client(login, cli, err) : beo_login_client(login, cli, err);
     for (size_t i = 0; login->ssh && nodes && i < nodes->count; i++)
         beo_login_add(login, cli, nodes->items[i]);
     return login->ssh ? 0 : -1;
@@ -113,14 +136,19 @@ struct beo_ssh_session *beo_login_add(struct beo_login *login, const struct beo_
     const char *address = NULL;
     if (node)
         address = node->address || beo_text_equal(node->host, host) ? node->address : node->host;
-    struct beo_ssh_session *session = beo_ssh_add(login->ssh, host, address, user);
+    /* Where beo built the cluster, the head's ssh knows each node by its name. */
+    struct beo_ssh_session *session =
+        cli->remote
+            ? beo_remote_session(cli->remote, host, cli->remote->beo_config ? NULL : address, user)
+            : beo_ssh_add(login->ssh, host, address, user);
     free(user);
     return *BEO_APPEND(login->sessions, login->count) = session;
 }
 
 void beo_login_end(struct beo_login *login)
 {
-    beo_ssh_destroy(login->ssh);
+    if (!login->borrowed)
+        beo_ssh_destroy(login->ssh);
     free(login->sessions);
     login->ssh = NULL;
     login->sessions = NULL;

@@ -25,6 +25,7 @@ struct beo_login {
     struct beo_ssh *ssh;
     struct beo_ssh_session **sessions; /* one for each node, in order */
     size_t count;
+    bool borrowed; /* ssh is that of cli->remote, and job_user means nothing */
 };
 
 /* Makes the sessions but connects none: a first command does that, or beo_ssh_open_all().
@@ -33,6 +34,10 @@ struct beo_login {
  * A failure is the user's to mend (BEO_EXIT_USAGE). */
 int beo_login_start(struct beo_login *login, const struct beo_cli *cli,
                     const struct beo_names *nodes, struct beo_error *err);
+
+/* Only the client that such a login would have. */
+struct beo_ssh *beo_login_client(const struct beo_login *login, const struct beo_cli *cli,
+                                 struct beo_error *err);
 
 /* Appends a session. A node of the cluster is dialled by its host and address in the file. */
 struct beo_ssh_session *beo_login_add(struct beo_login *login, const struct beo_cli *cli,

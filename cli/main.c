@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,11 @@ static int dispatch(struct beo_cli *cli, int argc, char **argv)
     if (beo_places_find(&cli->places, beo_cli_value(cli, "cluster"), beo_cli_value(cli, "config"),
                         &err) < 0)
         return beo_cli_fail(BEO_EXIT_USAGE, &err);
-    return cli->command->run(cli);
+    int status = cli->command->run(cli);
+    /* To a command, a head that is down looks like a cluster file that cannot be loaded. */
+    if (status == BEO_EXIT_USAGE && cli->remote && cli->remote->unreachable)
+        return beo_ssh_interrupted(cli->remote->ssh) ? BEO_EXIT_INTERRUPTED : BEO_EXIT_FAILED;
+    return status;
 }
 
 /* Otherwise the first file that beo opens would pass for a standard stream. */
@@ -45,6 +50,7 @@ int main(int argc, char **argv)
     int status = dispatch(&cli, argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == BEO_EXIT_OK)
         status = beo_cli_say(BEO_EXIT_FAILED, "write standard output: %s", strerror(errno));
+    beo_remote_destroy(cli.remote);
     beo_inventory_destroy(cli.inventory);
     beo_cluster_destroy(cli.cluster);
     beo_places_free(&cli.places);

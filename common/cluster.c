@@ -91,6 +91,11 @@ void beo_cluster_destroy(struct beo_cluster *cluster)
         beo_names_free(&cluster->groups[i]);
     free(cluster->groups);
     beo_names_free(&cluster->group_names);
+    free(cluster->head.host);
+    free(cluster->head.setup);
+    free(cluster->head.cluster);
+    free(cluster->head.stage);
+    beo_list_free(&cluster->head.slurm_flags);
     free(cluster->ssh.user);
     free(cluster->ssh.config);
     beo_list_free(&cluster->ssh.identities);

@@ -24,6 +24,16 @@ struct beo_login_settings {
     bool accept_new;
 };
 
+/* A head that is another machine. */
+struct beo_head_settings {
+    char *host;    /* [USER@]HOST; NULL if the head is this machine */
+    char *setup;   /* shell text */
+    char *cluster; /* beo's name for it there */
+    char *stage;
+    bool slurm; /* default true */
+    struct beo_list slurm_flags;
+};
+
 /* One of the `mpi` list. With neither url nor prefix it is the distribution's package. */
 struct beo_stack_settings {
     char *name;
@@ -61,6 +71,7 @@ struct beo_cluster {
     struct beo_names names; /* nodes[i] is called names.items[i] */
     struct beo_names group_names;
     struct beo_names *groups; /* the members of group_names.items[i] */
+    struct beo_head_settings head;
     struct beo_login_settings ssh;
     struct beo_list users;
     struct beo_list mpi_subnets; /* network.mpi, as CIDR texts */

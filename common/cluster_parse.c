@@ -271,6 +271,36 @@ static const struct beo_key topology_keys[] = {
     {0},
 };
 
+static const char *check_head(char *text)
+{
+    const char *at = strrchr(text, '@');
+    return at != text && beo_node_name_valid(at ? at + 1 : text)
+               ? NULL
+               : "is not HOST or USER@HOST; a port or a jump host goes in ~/.ssh/config";
+}
+
+static const struct beo_key head_keys[] = {
+    KEY("host", beo_setting_text, beo_head_settings, host, .check = check_head),
+    KEY("setup", beo_setting_text, beo_head_settings, setup),
+    KEY("cluster", beo_setting_text, beo_head_settings, cluster, .check = check_name),
+    KEY("stage", beo_setting_text, beo_head_settings, stage, .check = check_prefix),
+    KEY("slurm", beo_setting_switch, beo_head_settings, slurm),
+    KEY("slurm_flags", beo_setting_texts, beo_head_settings, slurm_flags),
+    {0},
+};
+
+static int read_head(struct beo_settings *file, const config_setting_t *setting,
+                     const struct beo_key *key, void *slot)
+{
+    struct beo_head_settings *head = slot;
+    head->slurm = true;
+    if (!config_setting_is_group(setting))
+        return beo_setting_text(file, setting, key, &head->host);
+    if (beo_settings_read(file, setting, head_keys, head) < 0)
+        return -1;
+    return head->host ? 0 : beo_setting_fail(file, setting, "needs host = \"USER@HOST\";");
+}
+
 static const struct beo_key login_keys[] = {
     KEY("user", beo_setting_text, beo_login_settings, user),
     KEY("identity", beo_setting_texts, beo_login_settings, identities),
@@ -301,6 +331,7 @@ static const struct beo_key monitor_keys[] = {
 
 static const struct beo_key cluster_keys[] = {
     {.name = "nodes", .read = read_nodes},
+    KEY("head", read_head, beo_cluster, head, .check = check_head),
     KEY("ssh", beo_setting_group, beo_cluster, ssh, .keys = login_keys),
     KEY("users", beo_setting_texts, beo_cluster, users, .check = check_user),
     {.name = "network", .read = beo_setting_group, .keys = network_keys},
@@ -324,7 +355,7 @@ struct beo_cluster *beo_cluster_parse(const char *text, const char *path, struct
         status = beo_settings_read(&(struct beo_settings){path, err}, config_root_setting(&config),
                                    cluster_keys, cluster);
     config_destroy(&config);
-    if (status == 0 && !cluster->nodes)
+    if (status == 0 && !cluster->nodes && !cluster->head.host)
         status = beo_fail(
             err, "%s:1: \"nodes\" is missing; add nodes = ( { hosts = \"n[1-4]\"; } );", path);
     if (status < 0) {

@@ -231,8 +231,10 @@ struct beo_stack *beo_inventory_stack(const struct beo_inventory *inventory, con
 
 void beo_inventory_drop_stacks(struct beo_inventory *inventory)
 {
-    for (size_t i = 0; i < inventory->stack_count; i++)
+    for (size_t i = 0; i < inventory->stack_count; i++) {
         free_fields(&inventory->stacks[i], stack_fields);
+        free(inventory->stacks[i].suffix);
+    }
     free(inventory->stacks);
     inventory->stacks = NULL;
     inventory->stack_count = 0;

@@ -37,6 +37,7 @@ struct beo_stack {
     char *version; /* "4.1.4" */
     char *bin;     /* on the launch host: mpirun, mpicc, mpicxx, mpif77 and mpif90, ready to use */
     char *prefix;  /* where it lies on every node; NULL for the distribution's packages */
+    char *suffix;  /* of the names in bin, as in mpirun.mpich; not stored */
 };
 
 struct beo_inventory {

@@ -31,6 +31,16 @@ static char *name_of(const char *variable)
     return valid ? beo_strndup(variable, length) : NULL;
 }
 
+bool beo_variable_travels(const char *variable)
+{
+    char *name = name_of(variable);
+    bool local = !name;
+    for (size_t i = 0; !local && i < BEO_COUNT(local_variables); i++)
+        local = fnmatch(local_variables[i], name, 0) == 0;
+    free(name);
+    return !local;
+}
+
 struct planner {
     const struct beo_launch_wish *wish;
     struct beo_launch_plan *plan;
@@ -59,17 +69,14 @@ static void plan_variables(struct planner *planner)
         free(threads);
     }
     for (char *const *variable = wish->environment; *variable; variable++) {
-        char *name = name_of(*variable);
-        bool local = !name;
-        for (size_t i = 0; !local && i < BEO_COUNT(local_variables); i++)
-            local = fnmatch(local_variables[i], name, 0) == 0;
+        bool local = !beo_variable_travels(*variable);
         for (size_t i = 0; !local && i < wish->rank_variables.count; i++)
-            local = strncmp(wish->rank_variables.items[i], *variable, strlen(name) + 1) == 0;
-        if (!local && strcmp(name, "LD_LIBRARY_PATH") == 0)
+            local =
+                strncmp(wish->rank_variables.items[i], *variable, strcspn(*variable, "=") + 1) == 0;
+        if (!local && beo_text_starts(*variable, "LD_LIBRARY_PATH="))
             planner->callers_libraries = strchr(*variable, '=') + 1;
         else if (!local)
             set(planner, *variable);
-        free(name);
     }
     for (size_t i = 0; planner->yields && i < BEO_COUNT(yield_settings); i++)
         set(planner, yield_settings[i]);

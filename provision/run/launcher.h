@@ -28,6 +28,9 @@ struct beo_launch_plan {
     char *ranks; /* may be "" */
 };
 
+/* Whether NAME=VALUE can be passed to another machine, and means the same there. */
+bool beo_variable_travels(const char *variable);
+
 /* Fills a zeroed plan. */
 void beo_launch_plan(const struct beo_launch_wish *wish, struct beo_launch_plan *plan);
 void beo_launch_plan_free(struct beo_launch_plan *plan);

@@ -26,6 +26,13 @@ static enum attempt succeed(struct beo_ssh_session *session)
 {
     session->info.state = BEO_SSH_OK;
     session->ssh->logins_done++;
+    if (session->hop) { /* what is known of the connection is not true of the node */
+        session->info.used_jump = true;
+        beo_replace(&session->info.peer_address, NULL);
+        beo_replace(&session->info.local_address, NULL);
+    }
+    if (session->hop_user)
+        beo_replace(&session->info.user, session->hop_user);
     beo_ssh_set_stage(session, STAGE_OPEN);
     return LEFT;
 }

@@ -375,6 +375,12 @@ void beo_ssh_destroy(struct beo_ssh *ssh)
     free(ssh);
 }
 
+void beo_ssh_limit(struct beo_ssh *ssh, size_t max_open, double connect_timeout_s)
+{
+    ssh->options.max_open = max_open;
+    ssh->options.connect_timeout_s = connect_timeout_s;
+}
+
 uv_loop_t *beo_ssh_loop(const struct beo_ssh *ssh)
 {
     return ssh->loop;

@@ -21,7 +21,7 @@ static void start_settings(struct beo_ssh_session *session)
     const struct beo_ssh_options *options = &session->ssh->options;
     beo_ssh_settings_free(settings);
     settings->account = &options->account;
-    settings->name = session->info.name;
+    settings->name = session->server;
     const char *user = session->user || session->jump ? session->user : options->user;
     if (user)
         beo_list_add(&settings->values[BEO_SSH_USER], user);
@@ -36,13 +36,13 @@ static void finish_settings(struct beo_ssh_session *session)
     const struct beo_ssh_options *options = &session->ssh->options;
     struct beo_ssh_info *info = &session->info;
     info->host = beo_ssh_expand(settings, "%h", false);
-    if (session->address && strcasecmp(info->host, info->name) == 0) {
+    if (session->address && strcasecmp(info->host, session->server) == 0) {
         /* Blocks written for the address apply too, as they would to `ssh ADDRESS`. */
         beo_list_free(&settings->values[BEO_SSH_HOSTNAME]);
         beo_list_add(&settings->values[BEO_SSH_HOSTNAME], session->address);
         settings->name = session->address;
         beo_ssh_config_apply(session->ssh->config, settings);
-        settings->name = info->name;
+        settings->name = session->server;
         beo_replace(&info->host, session->address);
     }
     info->user = beo_ssh_expand(settings, "%r", false);
@@ -108,7 +108,7 @@ static void ask_ssh(struct beo_ssh_session *session)
     if (user)
         beo_list_addf(&argv, "-l%s", user);
     beo_list_add(&argv, "--");
-    beo_list_add(&argv, session->info.name);
+    beo_list_add(&argv, session->server);
     struct beo_ssh_helper *helper = session->login->helper = beo_alloc(1, sizeof *helper);
     *helper = (struct beo_ssh_helper){{.argv = (const char *const *)argv.items,
                                        .deadline_s = HELPER_TIMEOUT_S,

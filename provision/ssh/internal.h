@@ -118,6 +118,9 @@ struct beo_ssh_session {
     struct beo_ssh *ssh;
     char *address;
     char *user;
+    char *server;   /* what ssh_config is asked about */
+    char *hop;      /* for a node behind that server: the name that its ssh is given */
+    char *hop_user; /* may be NULL */
     enum beo_ssh_stage stage;
     struct beo_ssh_sessions *list; /* the one that it is in */
     TAILQ_ENTRY(beo_ssh_session) in_list;

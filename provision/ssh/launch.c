@@ -12,6 +12,8 @@
 #define SUDO_PROMPT "beo-password:"
 #define SUDO_SUCCESS "beo-elevated\n"
 #define HELD_LIMIT (64u << 10)
+#define HOP_TIMEOUT_S 10
+#define SSH_FAILED 255
 #define MAX_REQUEST 30000 /* it must fit one packet */
 
 /* Adds a template of one line, without its comments or its newline. */
@@ -55,10 +57,27 @@ void beo_run_prepare(struct beo_ssh_run *run)
         run->line = beo_strdup(command->line);
 }
 
+static void add_hop(struct beo_buffer *request, const struct beo_ssh_session *session)
+{
+    const struct beo_ssh_options *options = &session->ssh->options;
+    char *inner = beo_buffer_take(request);
+    add_line(request, beo_template("ssh/hop.sh"));
+    beo_buffer_printf(request, " -o ConnectTimeout=%d",
+                      options->connect_timeout_s > 0 ? (int)(options->connect_timeout_s + 0.999)
+                                                     : HOP_TIMEOUT_S);
+    if (options->accept_new)
+        beo_buffer_puts(request, " -o StrictHostKeyChecking=accept-new");
+    if (session->hop_user)
+        beo_text_quote_all(request, (const char *[]){"-l", session->hop_user, NULL});
+    beo_text_quote_all(request, (const char *[]){"--", session->hop, inner, NULL});
+    free(inner);
+}
+
 int beo_run_request(struct beo_ssh_run *run)
 {
     bool sudo = run->command->sudo && strcmp(run->command->session->info.user, "root") != 0;
-    if (run->line && (sudo || strlen(run->line) > MAX_REQUEST)) {
+    const struct beo_ssh_session *session = run->command->session;
+    if (run->line && (sudo || session->hop || strlen(run->line) > MAX_REQUEST)) {
         write_program(&run->program, beo_template("ssh/line.sh"),
                       (const char *[]){run->line, NULL});
         beo_replace(&run->line, NULL);
@@ -71,6 +90,8 @@ int beo_run_request(struct beo_ssh_run *run)
     } else {
         beo_buffer_puts(&request, "exec sh");
     }
+    if (session->hop)
+        add_hop(&request, session);
     int result = libssh2_channel_process_startup(run->channel, "exec", 4, request.data,
                                                  (unsigned)request.length);
     beo_buffer_free(&request);
@@ -190,7 +211,13 @@ bool beo_run_explain_silence(struct beo_ssh_run *run, int status)
     struct beo_error cause;
     beo_fail_with_output(&cause, status, beo_buffer_text(said[i]));
     const char *user = run->command->session->info.user;
-    if (run->sudo != SUDO_DONE)
+    if (run->command->session->hop && status == SSH_FAILED)
+        beo_run_conclude(run, BEO_SSH_UNREACHABLE, "from the head: %s%s", cause.text,
+                         strstr(cause.text, "Host key verification") &&
+                                 !strstr(cause.text, "changed")
+                             ? " --accept-new trusts nodes that it has not seen"
+                             : "");
+    else if (run->sudo != SUDO_DONE)
         beo_run_conclude(run, BEO_SSH_REFUSED,
                          "%s cannot become root: %s; log in as root, or as an account with sudo",
                          user, cause.text);

@@ -24,7 +24,7 @@ struct beo_ssh_question *beo_ssh_password(struct beo_ssh_session *session, bool 
     struct beo_ssh *ssh = session->ssh;
     const struct beo_ssh_info *info = &session->info;
     if (session->jump)
-        return find_question(ssh, beo_format("%s@%s's password: ", info->user, info->name));
+        return find_question(ssh, beo_format("%s@%s's password: ", info->user, session->server));
     struct beo_ssh_question *question = find_question(
         ssh,
         beo_format("%s password for %s on the nodes: ", for_sudo ? "sudo" : "SSH", info->user));

@@ -22,10 +22,27 @@ struct beo_ssh_session *beo_ssh_add(struct beo_ssh *ssh, const char *name, const
     struct beo_ssh_session *session = beo_alloc(1, sizeof *session);
     session->ssh = ssh;
     session->info.name = beo_strdup(name);
+    session->server = beo_strdup(name);
     session->address = beo_strdup(address);
     session->user = beo_strdup(user);
     TAILQ_INIT(&session->runs);
     return *BEO_APPEND(ssh->sessions, ssh->session_count) = session;
+}
+
+struct beo_ssh_session *beo_ssh_add_behind(struct beo_ssh_session *gate, const char *name,
+                                           const char *address, const char *user)
+{
+    struct beo_ssh_session *session =
+        beo_ssh_add(gate->ssh, gate->server, gate->address, gate->user);
+    beo_ssh_relabel(session, name);
+    session->hop = beo_strdup(address ? address : name);
+    session->hop_user = beo_strdup(user);
+    return session;
+}
+
+void beo_ssh_relabel(struct beo_ssh_session *session, const char *name)
+{
+    beo_replace(&session->info.name, name);
 }
 
 const struct beo_ssh_info *beo_ssh_info(const struct beo_ssh_session *session)
@@ -55,6 +72,9 @@ void beo_ssh_session_free(struct beo_ssh_session *session)
     clear_info(&session->info);
     beo_ssh_jump_free(session->jump);
     free(session->info.name);
+    free(session->server);
+    free(session->hop);
+    free(session->hop_user);
     free(session->address);
     free(session->user);
     free(session);

@@ -65,6 +65,8 @@ struct beo_ssh *beo_ssh_create(uv_loop_t *loop, const struct beo_ssh_options *op
 /* Blocks: cancels what still runs, then closes and frees every session. Accepts NULL. */
 void beo_ssh_destroy(struct beo_ssh *ssh);
 uv_loop_t *beo_ssh_loop(const struct beo_ssh *ssh);
+/* Replaces these two options, for sessions that are yet to open. */
+void beo_ssh_limit(struct beo_ssh *ssh, size_t max_open, double connect_timeout_s);
 
 /* From now on SIGINT, SIGTERM and SIGHUP cancel all work, present and future, and a second one
  * ends the program. The calls that block do this by themselves while they last. */
@@ -99,6 +101,12 @@ struct beo_ssh_info {
  * the options; both may be NULL. */
 struct beo_ssh_session *beo_ssh_add(struct beo_ssh *ssh, const char *name, const char *address,
                                     const char *user);
+/* A session to a node that only gate's host can reach. It logs in to that host as gate does, and
+ * each command goes on through the ssh there, with that host's keys and known hosts. */
+struct beo_ssh_session *beo_ssh_add_behind(struct beo_ssh_session *gate, const char *name,
+                                           const char *address, const char *user);
+/* Changes the label alone. */
+void beo_ssh_relabel(struct beo_ssh_session *session, const char *name);
 const struct beo_ssh_info *beo_ssh_info(const struct beo_ssh_session *session);
 struct beo_ssh *beo_ssh_of(const struct beo_ssh_session *session);
 

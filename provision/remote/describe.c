@@ -1,0 +1,118 @@
+/* From a survey to a cluster and an inventory. */
+#include "provision/remote/remote.h"
+
+#include "common/file.h"
+#include "common/text.h"
+#include "provision/remote/sinfo.h"
+
+#include <string.h>
+
+#define STACK_WORDS 4
+
+/* Each of Slurm's partitions is a group. */
+static char *nodes_text(const struct beo_remote *remote)
+{
+    if (!remote->has_slurm)
+        return beo_format("nodes = \"%s\";", remote->hostname);
+    struct beo_sinfo sinfo = {0};
+    struct beo_buffer text = {0};
+    beo_sinfo_parse(remote->slurm_nodes, &sinfo);
+    beo_buffer_puts(&text, "nodes = (");
+    for (size_t i = 0; i < sinfo.names.count; i++) {
+        const struct beo_list *groups = &sinfo.nodes[i].partitions;
+        beo_buffer_printf(&text, "{hosts = \"%s\"; groups = [", sinfo.names.items[i]);
+        for (size_t j = 0; j < groups->count; j++)
+            beo_buffer_printf(&text, "\"%s\",", groups->items[j]);
+        beo_buffer_puts(&text, "];},\n");
+    }
+    beo_buffer_puts(&text, ");");
+    beo_sinfo_free(&sinfo);
+    return beo_buffer_take(&text);
+}
+
+/* How to reach the head stays as this machine's file says. */
+static int adopt_nodes(const struct beo_remote *remote, const struct beo_places *there,
+                       struct beo_cluster **cluster, struct beo_error *err)
+{
+    char *text = remote->beo_config ? beo_strdup(remote->beo_config) : nodes_text(remote);
+    struct beo_cluster *found = beo_cluster_open(text, there, err);
+    free(text);
+    if (!found)
+        return beo_fail_within(err, "list the nodes in this machine's cluster file instead");
+    struct beo_cluster theirs = *found;
+    found->head = (*cluster)->head;
+    found->ssh = (*cluster)->ssh;
+    (*cluster)->head = theirs.head;
+    (*cluster)->ssh = theirs.ssh;
+    beo_cluster_destroy(*cluster);
+    *cluster = found;
+    return 0;
+}
+
+static void add_stacks(const struct beo_remote *remote, struct beo_inventory *inventory)
+{
+    for (size_t i = 0; i + STACK_WORDS <= remote->stacks.count; i += STACK_WORDS) {
+        char *const *words = remote->stacks.items + i;
+        *BEO_APPEND(inventory->stacks, inventory->stack_count) =
+            (struct beo_stack){.name = beo_strdup(words[0]),
+                               .kind = beo_strdup(words[0]),
+                               .version = beo_strdup(words[1]),
+                               .bin = beo_strdup(words[2]),
+                               .suffix = beo_strdup(words[3])};
+        if (!i)
+            inventory->current_stack = beo_strdup(words[0]);
+    }
+}
+
+/* A cluster that beo did not build is taken as it is: every node is ready. */
+static struct beo_inventory *make_inventory(const struct beo_remote *remote,
+                                            const struct beo_cluster *cluster)
+{
+    struct beo_inventory *inventory = beo_alloc(1, sizeof *inventory);
+    struct beo_sinfo sinfo = {0};
+    beo_sinfo_parse(remote->slurm_nodes, &sinfo);
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        struct beo_member *member = beo_inventory_add(inventory, cluster->nodes[i].name);
+        size_t at = beo_names_find(&sinfo.names, member->name);
+        member->ready = true;
+        if (at == BEO_NOT_FOUND)
+            continue;
+        member->sockets = sinfo.nodes[at].sockets;
+        member->cores = sinfo.nodes[at].cores;
+        member->threads = sinfo.nodes[at].threads;
+    }
+    beo_sinfo_free(&sinfo);
+    inventory->head_name = beo_strdup(remote->hostname);
+    beo_list_add(&inventory->users, remote->user);
+    add_stacks(remote, inventory);
+    return inventory;
+}
+
+static struct beo_inventory *load_copy(const char *text, const char *folder, struct beo_error *err)
+{
+    char *path = beo_format("%s/inventory.json", folder);
+    bool saved =
+        beo_file_make_folder(folder, 0700, err) == 0 && beo_file_update(path, text, 0600, err) >= 0;
+    free(path);
+    return saved ? beo_inventory_load(folder, err) : NULL;
+}
+
+struct beo_inventory *beo_remote_describe(const struct beo_remote *remote,
+                                          const struct beo_places *places,
+                                          struct beo_cluster **cluster, struct beo_error *err)
+{
+    struct beo_places there = {.config = beo_format("the cluster file on %s", remote->hostname),
+                               .state = beo_format("%s/head", places->own_state)};
+    struct beo_inventory *inventory =
+        remote->beo_inventory ? load_copy(remote->beo_inventory, there.state, err) : NULL;
+    bool failed = (remote->beo_inventory && !inventory) ||
+                  (!(*cluster)->node_count && adopt_nodes(remote, &there, cluster, err) < 0);
+    beo_places_free(&there);
+    if (failed) {
+        beo_inventory_destroy(inventory);
+        return NULL;
+    }
+    if (!inventory)
+        inventory = make_inventory(remote, *cluster);
+    return inventory;
+}
