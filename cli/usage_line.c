@@ -84,15 +84,19 @@ void beo_say_usage(const struct beo_cli *cli, const struct beo_placement *placem
     size_t nodes = placement->file.names.count;
     struct figures figures = ask_monitor(cli, &placement->file.names, seconds);
     double joules = figures.energy_joules;
-    if (cli->json)
+    if (cli->json) {
         print_json(placement, seconds, status, &figures);
-    else
-        beo_cli_say(
-            0,
-            "%zu rank%s on %zu node%s: time %s, CPU %s, peak memory %s, traffic %s, "
-            "energy %s",
-            placement->ranks, placement->ranks == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s",
-            beo_show_duration(seconds).text, show(figures.cpu_percent, "%").text,
-            beo_show_bytes(figures.peak_mem_bytes).text, beo_show_bytes(figures.sent_bytes).text,
-            (joules < 3600 ? show(joules, "J") : show(joules / 3600, "Wh")).text);
+        return;
+    }
+    struct beo_buffer use = {0};
+    if (!isnan(figures.cpu_percent) || !isnan(figures.sent_bytes))
+        beo_buffer_printf(&use, ", CPU %s, peak memory %s, traffic %s, energy %s",
+                          show(figures.cpu_percent, "%").text,
+                          beo_show_bytes(figures.peak_mem_bytes).text,
+                          beo_show_bytes(figures.sent_bytes).text,
+                          (joules < 3600 ? show(joules, "J") : show(joules / 3600, "Wh")).text);
+    beo_cli_say(0, "%zu rank%s on %zu node%s: time %s%s", placement->ranks,
+                placement->ranks == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s",
+                beo_show_duration(seconds).text, beo_buffer_text(&use));
+    beo_buffer_free(&use);
 }

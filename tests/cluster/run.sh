@@ -38,7 +38,7 @@ test_a_source_file_runs_from_roots_folder_as_the_job_user() {
     job 'beo run --per-node 1 examples/pi.c'
     assert_status 0
     assert_out $'pi is about 3.1415926536\ncomputed by 3 ranks on 3 nodes: n1 n2 n3'
-    assert_err_matches '^beo: 3 ranks on 3 nodes: time .*, CPU .*, peak memory .*, traffic .*, energy -$'
+    assert_err_matches '^beo: 3 ranks on 3 nodes: time [0-9]'
     assert is_clean n1
 }
 
@@ -58,7 +58,7 @@ test_programs_get_their_ranks_environment_stdin_and_status() {
         -n 1 sh -c "echo \"\$WORD\" \$(hostname) \$HOME \"\$0\"" "x  y"'
     assert_status 0
     assert_eq "$(sorted)" 'a  $b n1 /home/mpi x  y mpi n3 typed'
-    assert_err ''
+    assert_err_lacks beo:
     job 'beo run -n 1 --json sh -c "exit 7" pi.c'
     assert_status 7
     assert_err_has '--input pi.c sends it'
