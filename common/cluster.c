@@ -1,5 +1,6 @@
 #include "common/cluster.h"
 
+#include "common/cluster_queues.h"
 #include "common/file.h"
 #include "common/inventory.h"
 #include "common/subnet.h"
@@ -110,6 +111,7 @@ void beo_cluster_destroy(struct beo_cluster *cluster)
     free(cluster->monitor.alert_command);
     free(cluster->monitor.alert_webhook);
     free(cluster->topology.shape);
+    beo_queues_free(cluster);
     free(cluster);
 }
 

@@ -81,6 +81,8 @@ struct beo_cluster {
     size_t stack_count;
     struct beo_monitor_settings monitor;
     struct beo_topology topology;
+    struct beo_queue *queues; /* see cluster_queues.h; the first is the default */
+    size_t queue_count;
 };
 
 /* Reads places->config. Errors give file, line and cause. errno is ENOENT if there is no file. */

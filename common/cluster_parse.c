@@ -1,6 +1,7 @@
 /* The keys of the cluster file, and what each may hold. */
 #include "common/cluster.h"
 
+#include "common/cluster_queues.h"
 #include "common/settings.h"
 #include "common/settings_text.h"
 #include "common/subnet.h"
@@ -340,6 +341,7 @@ static const struct beo_key cluster_keys[] = {
     {.name = "mpi", .read = read_stacks, .check = check_name},
     KEY("monitor", beo_setting_group, beo_cluster, monitor, .keys = monitor_keys),
     KEY("topology", read_topology, beo_cluster, topology, .keys = topology_keys),
+    {.name = "queues", .read = beo_setting_queues, .late = true},
     {0},
 };
 

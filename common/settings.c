@@ -143,8 +143,8 @@ static bool same_key(const char *typed, const char *known)
     return !*typed && !*known;
 }
 
-int beo_settings_read(struct beo_settings *file, const config_setting_t *group,
-                      const struct beo_key *keys, void *record)
+static int read_members(struct beo_settings *file, const config_setting_t *group,
+                        const struct beo_key *keys, void *record, bool late)
 {
     if (!config_setting_is_group(group))
         return beo_setting_fail(file, group, "expected a group such as { %s = ...; }", keys->name);
@@ -165,8 +165,16 @@ int beo_settings_read(struct beo_settings *file, const config_setting_t *group,
         if (seen & bit)
             return beo_setting_fail(file, member, "is set twice; keep one");
         seen |= bit;
-        if (key->read(file, member, key, (char *)record + key->offset) < 0)
+        if (key->late == late && key->read(file, member, key, (char *)record + key->offset) < 0)
             return -1;
     }
     return 0;
+}
+
+int beo_settings_read(struct beo_settings *file, const config_setting_t *group,
+                      const struct beo_key *keys, void *record)
+{
+    if (read_members(file, group, keys, record, false) < 0)
+        return -1;
+    return read_members(file, group, keys, record, true);
 }

@@ -25,6 +25,7 @@ struct beo_key {
     /* For texts: returns what is wrong with one, or NULL. It may tidy the text in place. */
     const char *(*check)(char *text);
     const struct beo_key *keys; /* for groups; ends with a zeroed row */
+    bool late;                  /* read after the keys that are not, since it refers to them */
 };
 
 beo_setting_reader beo_setting_text;    /* char * */

@@ -1,0 +1,54 @@
+/* slurm.h - what a Slurm, beo's or another's, is doing. See docs/queues.md. */
+#ifndef BEO_COMMON_SLURM_H
+#define BEO_COMMON_SLURM_H
+
+#include "common/error.h"
+#include "common/names.h"
+
+struct beo_slurm_job {
+    char *id; /* "17", or "17_[1-9]" for what waits of an array */
+    char *queue;
+    char *user;
+    char *state;  /* in lower case: "running", "pending", "completing"... */
+    char *reason; /* why it waits; NULL if it does not */
+    char *name;
+    int cores;        /* held, or asked for */
+    double elapsed_s; /* NaN if unknown */
+    struct beo_names nodes;
+};
+
+struct beo_slurm_node {
+    char *state; /* "idle", "mixed", "allocated", "drained", "down*"... */
+    int cores;
+    int allocated_cores;
+    int idle_cores; /* 0 on a node that is down or drained */
+};
+
+/* Starts zeroed. */
+struct beo_slurm {
+    struct beo_slurm_job *jobs;
+    size_t job_count;
+    struct beo_slurm_node *nodes;
+    struct beo_names names; /* nodes[i] is called names.items[i] */
+};
+
+/* Reads, in place, what templates/slurm/state.sh printed, here or on another head. Lines of any
+ * other shape are skipped. */
+void beo_slurm_parse(char *report, struct beo_slurm *slurm);
+/* Asks this machine's Slurm. Blocks, for a few seconds at most. Free slurm either way. */
+int beo_slurm_read(struct beo_slurm *slurm, struct beo_error *err);
+void beo_slurm_free(struct beo_slurm *slurm);
+
+/* The nodes that one job holds. Starts zeroed. */
+struct beo_allocation {
+    struct beo_names nodes;
+    int *cores; /* on nodes.items[i] */
+};
+
+/* From a job's SLURM_JOB_NODELIST and SLURM_JOB_CPUS_PER_NODE, such as "n[1-3]" and "4(x2),1".
+ * Free the allocation either way. */
+int beo_allocation_parse(const char *nodes, const char *cores, struct beo_allocation *allocation,
+                         struct beo_error *err);
+void beo_allocation_free(struct beo_allocation *allocation);
+
+#endif
