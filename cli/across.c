@@ -2,6 +2,7 @@
 
 #include "bridge/gateway.h"
 #include "cli/jobs.h"
+#include "cli/remote.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "provision/across/across.h"
@@ -58,7 +59,7 @@ static int read_members(struct plan *plan, struct beo_error *err)
 
 static int read_request(struct plan *plan, struct beo_error *err)
 {
-    static const char *const unsuited[] = {"ranks", "cluster", "config", "grid"};
+    static const char *const unsuited[] = {"ranks", "cluster", "config", "grid", "profile"};
     const struct beo_cli *cli = plan->cli;
     struct beo_across *across = &plan->across;
     for (size_t i = 0; i < BEO_COUNT(unsuited); i++)
@@ -154,8 +155,19 @@ static int find_cluster(struct plan *plan, size_t index, struct beo_error *err)
     side->name = plan->names.items[index];
     cli->command = plan->cli->command;
     if (beo_places_find(&cli->places, side->name, NULL, err) < 0 ||
-        beo_cli_load_cluster(cli, true, err) < 0 || beo_cli_load_inventory(cli, err) < 0)
+        beo_cli_load_cluster(cli, true, err) < 0)
         return beo_fail_within(err, "%s", side->name);
+    return 0;
+}
+
+static int reach_head(struct plan *plan, size_t index, struct beo_error *err)
+{
+    struct beo_cli *cli = &plan->members[index].cli;
+    struct beo_side *side = &plan->sides[index];
+    if (beo_cli_load_inventory(cli, err) < 0 ||
+        (cli->remote && !(side->agent = beo_remote_agent(cli->remote, err))))
+        return beo_fail_within(err, "%s", side->name);
+    side->session = cli->remote ? cli->remote->head : NULL;
     side->address = plan->across.direct ? NULL : cli->inventory->head_address;
     return 0;
 }
@@ -187,6 +199,9 @@ static int run(struct plan *plan)
     if (beo_cli_flag(plan->cli, "detach"))
         return detach(plan->cli);
     double began = beo_monotonic_seconds();
+    for (size_t i = 0; i < plan->names.count; i++)
+        if (reach_head(plan, i, &err) < 0)
+            return beo_cli_fail(BEO_EXIT_FAILED, &err);
     int status = beo_across_run(uv_default_loop(), &plan->across, &err);
     if (status != BEO_EXIT_OK)
         return beo_cli_fail(plan->across.interrupted ? BEO_EXIT_INTERRUPTED : status, &err);
@@ -201,6 +216,7 @@ int beo_run_across(struct beo_cli *cli)
     int status = run(&plan);
     for (size_t i = 0; i < plan.names.count; i++) {
         struct beo_cli *member = &plan.members[i].cli;
+        beo_remote_destroy(member->remote);
         beo_cluster_destroy(member->cluster);
         beo_inventory_destroy(member->inventory);
         beo_places_free(&member->places);
