@@ -125,28 +125,20 @@ open_dnf() {
         mkdir -p "$wanted"
         mv "${database%/*}"/* "$wanted/"
     fi
+    # dnf checks signatures here, which it does not for local files on the node.
+    for key in "$root"/etc/pki/rpm-gpg/*; do
+        rpmkeys --dbpath "$wanted" --import "$key" 2>/dev/null || :
+    done
     mkdir -p "$root/var/cache"
     ln -s "$pool" "$root/var/cache/dnf"
 }
 
 download_dnf() {
-    dnf -q -y -c /dev/null --noplugins --installroot "$root" --releasever "$release" \
+    echo '[main]' >"$folder/dnf.conf"
+    dnf -q -y -c "$folder/dnf.conf" --noplugins --installroot "$root" --releasever "$release" \
         --forcearch "$arch" --setopt "reposdir=$root/etc/yum.repos.d" --setopt keepcache=True \
         --setopt install_weak_deps=False --setopt "module_platform_id=platform:el$release" \
         install --downloadonly --destdir "$folder/packages" -- "$@" >/dev/null
-    verify_rpms
     rpm -qp --nosignature --qf '%{SIZE}\n' "$folder"/packages/*.rpm |
         awk '{ sum += $1 } END { printf "%d\n", sum / 1024 }' >"$folder/packages/kilobytes"
-}
-
-# A node installs these as local files, whose signatures dnf does not check.
-verify_rpms() {
-    grep -Eqsi '^gpgcheck *= *(1|true|yes)' "$root"/etc/yum.repos.d/*.repo || return 0
-    mkdir -p "$root/keyring"
-    for key in "$root"/etc/pki/rpm-gpg/*; do
-        rpmkeys --dbpath "$root/keyring" --import "$key" 2>/dev/null || :
-    done
-    rpmkeys --dbpath "$root/keyring" --define '_pkgverify_level all' --checksig \
-        "$folder"/packages/*.rpm >"$folder/signatures" ||
-        die "not signed by a key in the node's /etc/pki/rpm-gpg: $(grep NOT "$folder/signatures")"
 }

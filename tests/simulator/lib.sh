@@ -7,8 +7,9 @@ chmod 755 "$WORK" # agents and other accounts read below it
 
 # end PID - ends a child of this shell, and waits for it.
 end() {
-    kill "$1" 2>/dev/null || return 0
-    kill -CONT "$1" 2>/dev/null || true
+    # CONT first: a late one would cancel the stop with which LeakSanitizer inspects the process.
+    kill -CONT "$1" 2>/dev/null || return 0
+    kill "$1" 2>/dev/null || true
     wait "$1" || true
 }
 

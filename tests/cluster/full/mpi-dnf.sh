@@ -57,7 +57,7 @@ test_an_unsigned_package_is_refused() {
     on head "echo 'packages = [\"unsigned\"];' >>/etc/beo/default.cfg"
     run on head beo bootstrap --yes
     assert_status 1
-    assert_err_has 'not signed by a key'
+    assert_err_has 'is not signed'
     refute on n2 rpm -q unsigned
 }
 

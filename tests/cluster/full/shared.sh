@@ -10,7 +10,7 @@ lab_up 2 --systemd all --packages "all=$KERNEL,initramfs-tools,udev" \
     --packages n2=nfs-common,systemd-timesyncd
 cp -L "$(lab root n1)/vmlinuz" "$(lab root n1)/initrd.img" "$WORK" 2>/dev/null ||
     cp -L "$(lab root n1)/boot/vmlinuz" "$(lab root n1)/boot/initrd.img" "$WORK"
-on head "mkdir -p /usr/local/libexec; cp /opt/beo/bin/beo{,-agent,-monitor} /usr/local/bin
+on head "mkdir -p /usr/local/libexec; cp --remove-destination /opt/beo/bin/beo{,-agent,-monitor} /usr/local/bin
     cp -r /opt/beo/libexec/beo /usr/local/libexec/; cat .ssh/id_ed25519.pub >>.ssh/authorized_keys
     systemctl enable --quiet ssh 2>/dev/null || :"
 on head cat .ssh/id_ed25519 >"$WORK/key"
@@ -20,7 +20,7 @@ for host in head n1 n2; do
         systemctl enable --quiet systemd-networkd ssh
         printf '[Match]\nName=e*\n[Network]\nAddress=$(lab address "$host")/16\n' >/etc/systemd/network/lab.network
         sed -i '/^pool/d' /etc/chrony/chrony.conf 2>/dev/null || :"
-    mke2fs -q -t ext4 -d "$(lab root "$host")" "$WORK/$host.img" 2G
+    mke2fs -q -t ext4 -d "$(lab root "$host")" "$WORK/$host.img" 2G >/dev/null
 done
 
 # Each guest takes the place of its lab host, on a tap device beside that host's link.
