@@ -7,6 +7,7 @@
 /* NULL in a build without them. */
 int beo_relay_main(int argc, char **argv) __attribute__((weak));
 int beo_speed_main(int argc, char **argv) __attribute__((weak));
+int beo_pingpong_main(int argc, char **argv) __attribute__((weak));
 int beo_bridge_main(int argc, char **argv) __attribute__((weak));
 
 static const struct mode {
@@ -25,6 +26,7 @@ static const struct mode {
      "test for a firewall"},
     {"relay", beo_relay_main, "...", "pass files from node to node, for beo copy"},
     {"speed", beo_speed_main, "...", "time this node's CPU, for weighted machinefiles"},
+    {"pingpong", beo_pingpong_main, "...", "time the network, for beo bench net"},
     {"bridge", beo_bridge_main, "...", "join this cluster to others, for beo run --across"},
 };
 

@@ -89,6 +89,11 @@ int beo_runner_get_ready(struct beo_runner *job)
             return beo_runner_give_up(job, BEO_EXIT_FAILED, &err);
         if ((status = beo_runner_place(job)) != BEO_EXIT_OK)
             return status;
+        job->quiet = false;
+        if (job->needs_all) {
+            beo_say_left_out(&job->placement);
+            return beo_cli_say(BEO_EXIT_FAILED, "a node has dropped out; -x leaves it out");
+        }
     }
     if (!job->quiet)
         beo_say_left_out(&job->placement);

@@ -28,7 +28,8 @@
 /* Starts zeroed but for cli, and stays where it is. */
 struct beo_runner {
     struct beo_cli *cli;
-    bool quiet; /* about nodes left out and crowded cores */
+    bool quiet;     /* about nodes left out and crowded cores */
+    bool needs_all; /* a node that proves unfit fails the job, where others would stand in */
     struct beo_wish wish;
     struct beo_request request;
     struct beo_offers offers;

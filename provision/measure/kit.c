@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/template.h"
 
+#include <sodium.h>
 #include <string.h>
 
 const char *beo_kit_text(const char *name)
@@ -23,4 +24,13 @@ char *beo_kit_write(const char *folder, const char *const *names, struct beo_err
         free(path);
     }
     return result == 0 ? beo_format("%s/%s", folder, *names) : NULL;
+}
+
+struct beo_kit_digest beo_kit_digest(const char *text)
+{
+    struct beo_kit_digest digest;
+    unsigned char bytes[sizeof digest.text / 2];
+    crypto_generichash(bytes, sizeof bytes, (const unsigned char *)text, strlen(text), NULL, 0);
+    sodium_bin2hex(digest.text, sizeof digest.text, bytes, sizeof bytes);
+    return digest;
 }

@@ -9,4 +9,10 @@ const char *beo_kit_text(const char *name);
  * to free. */
 char *beo_kit_write(const char *folder, const char *const *names, struct beo_error *err);
 
+struct beo_kit_digest {
+    char text[33];
+};
+/* Hexadecimal, to name the folder of what was made from text. */
+struct beo_kit_digest beo_kit_digest(const char *text);
+
 #endif

@@ -6,7 +6,6 @@
 #include "provision/measure/kit.h"
 #include "provision/measure/profile.h"
 
-#include <sodium.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,12 +27,9 @@ static char *cached_folder(const struct beo_mpirun *run)
                       launch_host ? launch_host : "");
     for (const char *const *name = sources; *name; name++)
         beo_buffer_puts(&text, beo_kit_text(*name));
-    unsigned char digest[crypto_generichash_BYTES_MIN];
-    char hex[2 * sizeof digest + 1];
-    crypto_generichash(digest, sizeof digest, (unsigned char *)text.data, text.length, NULL, 0);
+    char *folder = beo_format("%s/%s", run->request->profile_cache, beo_kit_digest(text.data).text);
     beo_buffer_free(&text);
-    return beo_format("%s/%s", run->request->profile_cache,
-                      sodium_bin2hex(hex, sizeof hex, digest, sizeof digest));
+    return folder;
 }
 
 static int build(struct beo_mpirun *run, const char *folder, const char *path,
