@@ -1,5 +1,6 @@
 #include "provision/run/launcher.h"
 
+#include "common/template.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -114,7 +115,19 @@ static bool launch_host_is_later(const struct beo_launch_wish *wish)
     return at != BEO_NOT_FOUND && at > 0;
 }
 
-/* Unlike --hostfile, --default-hostfile holds for every program of the job. */
+static bool is_older(const struct beo_stack *stack, const char *version)
+{
+    return stack->version && strverscmp(stack->version, version) < 0;
+}
+
+/* Open MPI 5.0.7 crashes on any command with a ":", and 5.0.11 does not. */
+static bool needs_dispatch(const struct beo_launch_wish *wish)
+{
+    return wish->request->program_count > 1 && beo_text_equal(wish->stack->kind, "openmpi") &&
+           !is_older(wish->stack, "5") && is_older(wish->stack, "5.0.11");
+}
+
+/* Only --default-hostfile holds for every program of a job, but 5.0.7 ignores it without a word. */
 static void plan_openmpi(struct planner *planner)
 {
     const struct beo_launch_wish *wish = planner->wish;
@@ -122,11 +135,13 @@ static void plan_openmpi(struct planner *planner)
     struct beo_list *argv = &planner->plan->argv;
     bool ordered = file->order || launch_host_is_later(wish);
     bool pinned = planner->width > 1 || (planner->width && ordered);
-    bool is_old = wish->stack->version && strtol(wish->stack->version, NULL, 10) < 5;
+    bool is_old = is_older(wish->stack, "5");
+    bool several = wish->request->program_count > 1 && !needs_dispatch(wish);
 
     planner->plan->hosts = beo_hostfile_write(file, ordered && !pinned ? "pbs" : "openmpi", NULL);
     planner->plan->ranks = pinned ? beo_hostfile_write(file, "rankfile", NULL) : beo_strdup("");
-    add_words(argv, "--default-hostfile " BEO_LAUNCH_HOSTS);
+    beo_list_add(argv, several ? "--default-hostfile" : "--hostfile");
+    beo_list_add(argv, BEO_LAUNCH_HOSTS);
     if (pinned)
         add_default(planner, "map-by",
                     is_old ? "--rankfile " BEO_LAUNCH_RANKS
@@ -206,6 +221,25 @@ static void judge_nodes(struct planner *planner)
         planner->width = 0;
 }
 
+/* All the programs as one, which picks among them by rank. */
+static void add_dispatch(const struct beo_launch_wish *wish, struct beo_list *argv)
+{
+    int64_t end = 0;
+    add_words(argv, "/bin/sh -c");
+    beo_list_add(argv, beo_template("run/dispatch.sh"));
+    beo_list_add(argv, "sh");
+    for (size_t i = 0; i < wish->request->program_count; i++) {
+        const struct beo_program *program = &wish->request->programs[i];
+        struct beo_buffer command = {0};
+        beo_text_quote(&command, wish->locations[i]);
+        if (program->args.count)
+            beo_text_quote_all(&command, (const char *const *)program->args.items);
+        end += program->ranks;
+        beo_list_addf(argv, "%" PRId64, end);
+        beo_list_add_owned(argv, beo_buffer_take(&command));
+    }
+}
+
 void beo_launch_plan(const struct beo_launch_wish *wish, struct beo_launch_plan *plan)
 {
     const struct beo_request *request = wish->request;
@@ -218,7 +252,8 @@ void beo_launch_plan(const struct beo_launch_wish *wish, struct beo_launch_plan 
     beo_list_addf(&plan->argv, "%s/mpirun", wish->stack->bin);
     (is_hydra ? plan_hydra : plan_openmpi)(&planner);
     beo_list_extend(&plan->argv, &request->launcher_flags);
-    for (size_t i = 0; i < request->program_count; i++) {
+    size_t parts = needs_dispatch(wish) ? 1 : request->program_count;
+    for (size_t i = 0; i < parts; i++) {
         const struct beo_program *program = &request->programs[i];
         if (i)
             beo_list_add(&plan->argv, ":");
@@ -227,10 +262,13 @@ void beo_launch_plan(const struct beo_launch_wish *wish, struct beo_launch_plan 
         beo_list_add(&plan->argv, wish->workdir);
         beo_list_add(&plan->argv, "-n");
         beo_list_addf(&plan->argv, "%" PRId64,
-                      request->program_count > 1 ? program->ranks
-                                                 : (int64_t)wish->placement->ranks);
-        beo_list_add(&plan->argv, wish->locations[i]);
-        beo_list_extend(&plan->argv, &program->args);
+                      parts > 1 ? program->ranks : (int64_t)wish->placement->ranks);
+        if (needs_dispatch(wish)) {
+            add_dispatch(wish, &plan->argv);
+        } else {
+            beo_list_add(&plan->argv, wish->locations[i]);
+            beo_list_extend(&plan->argv, &program->args);
+        }
     }
     free(libraries);
     beo_names_free(&planner.names);

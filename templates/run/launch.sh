@@ -7,6 +7,8 @@ trap 'rm -rf "$beo_folder"' EXIT
 trap 'exit 1' HUP INT TERM
 cd "$beo_folder" && printf %s "$2" >hosts && printf %s "$3" >ranks || exit
 shift 3
+# In the background, since a trap would wait for a command in the foreground, and KILL would not.
+exec 3<&0
 (
     while [ "$1" != -- ]; do
         # bash, as sh, holds a few names read-only.
@@ -15,4 +17,5 @@ shift 3
     done
     shift
     exec "$@"
-)
+) <&3 3<&- &
+wait $!

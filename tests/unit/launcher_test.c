@@ -67,6 +67,7 @@ static void lists_the_libraries_that_were_found(void)
 struct scene {
     struct beo_wish wish;
     size_t stack;
+    bool two_programs;
     double busy_threads;
     char *environment[8];
     const char *library_path;
@@ -83,10 +84,12 @@ static const char *plan(struct scene scene)
     scene.wish.oversubscribe = true;
     CU_ASSERT_EQUAL(beo_place(&site, &scene.wish, &placement, NULL), 0);
 
-    struct beo_program program = {0};
-    struct beo_request request = {
-        .programs = &program, .program_count = 1, .wish = &scene.wish, .inventory = &inventory};
-    char *locations[] = {"/p"};
+    struct beo_program programs[] = {{.ranks = 1}, {.ranks = 7}};
+    struct beo_request request = {.programs = programs,
+                                  .program_count = scene.two_programs ? 2 : 1,
+                                  .wish = &scene.wish,
+                                  .inventory = &inventory};
+    char *locations[] = {"/p", "/q"};
     struct beo_launch_wish wish = {&request,   &stacks[scene.stack],
                                    &placement, locations,
                                    "/w",       scene.library_path ? scene.library_path : "",
@@ -108,7 +111,7 @@ static const char *plan(struct scene scene)
 
 static void pins_ranks_only_on_nodes_that_the_job_has_to_itself(void)
 {
-    ASSERT_TEXT(PLAN(0), "/o4/mpirun --default-hostfile hosts --map-by slot --bind-to core -x ID "
+    ASSERT_TEXT(PLAN(0), "/o4/mpirun --hostfile hosts --map-by slot --bind-to core -x ID "
                          "-wdir /w -n 8 /p | ID=1 | a slots=4\nb slots=4\n");
     ASSERT_TEXT(PLAN(.stack = 2),
                 "/h/mpirun -f hosts -bind-to core:1 -wdir /w -n 8 /p | ID=1 | a:4\nb:4\n");
@@ -123,7 +126,7 @@ static void gives_threads_their_cores(void)
 {
     ASSERT_TEXT(
         PLAN(.wish = {.ranks = 2, .threads_per_rank = 2}, .environment = {"OMP_NUM_THREADS=9"}),
-        "/o4/mpirun --default-hostfile hosts --rankfile ranks -x ID -x OMP_NUM_THREADS "
+        "/o4/mpirun --hostfile hosts --rankfile ranks -x ID -x OMP_NUM_THREADS "
         "-wdir /w -n 2 /p | ID=1 OMP_NUM_THREADS=2 | a slots=2\n"
         "rank 0=a slot=0-1\nrank 1=a slot=2-3\n");
     ASSERT_CONTAINS(PLAN(.wish.threads_per_rank = 2, .stack = 1), "--map-by rankfile:file=ranks");
@@ -144,6 +147,15 @@ static void keeps_the_order_of_ranks(void)
     inventory.launch_host = NULL;
 }
 
+static void starts_several_programs_as_each_launcher_can(void)
+{
+    ASSERT_CONTAINS(PLAN(.two_programs = true), "--default-hostfile hosts");
+    ASSERT_CONTAINS(PLAN(.two_programs = true), "-n 1 /p : -x ID -wdir /w -n 7 /q |");
+    ASSERT_CONTAINS(PLAN(.two_programs = true, .stack = 2), "-n 1 /p : -wdir /w -n 7 /q |");
+    ASSERT_CONTAINS(PLAN(.two_programs = true, .stack = 1), "/o5/mpirun --hostfile hosts");
+    ASSERT_CONTAINS(PLAN(.two_programs = true, .stack = 1), "-n 8 /bin/sh -c");
+}
+
 static void forwards_all_but_the_login(void)
 {
     ASSERT_CONTAINS(PLAN(.environment = {"A=1 2", "HOME=/root", "SSH_AUTH_SOCK=/s", "f%%=() {}",
@@ -160,6 +172,7 @@ const struct unit_test unit_tests[] = {
     UNIT_TEST(pins_ranks_only_on_nodes_that_the_job_has_to_itself),
     UNIT_TEST(gives_threads_their_cores),
     UNIT_TEST(keeps_the_order_of_ranks),
+    UNIT_TEST(starts_several_programs_as_each_launcher_can),
     UNIT_TEST(forwards_all_but_the_login),
     {0},
 };
