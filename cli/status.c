@@ -15,6 +15,7 @@ struct report {
     struct beo_node_status *nodes; /* beside chosen */
     struct beo_events alerts;
     json_t *own;
+    struct beo_names metrics;                    /* for JSON; all if empty */
     struct beo_names not_up[BEO_STATE_DOWN + 1]; /* by state */
 };
 
@@ -80,6 +81,11 @@ static json_t *count_json(int count)
     return count ? json_integer(count) : json_null();
 }
 
+static bool is_wanted(const struct report *report, const char *metric)
+{
+    return !report->metrics.count || beo_names_has(&report->metrics, metric);
+}
+
 static void add_node_json(const struct report *report, const struct beo_node_status *node,
                           json_t *alerts, struct beo_buffer *out)
 {
@@ -88,11 +94,16 @@ static void add_node_json(const struct report *report, const struct beo_node_sta
         "age_s", beo_json_value(node->age_s, false), "sockets", count_json(node->sockets), "cores",
         count_json(node->cores), "threads", count_json(node->threads), "numa_nodes",
         count_json(node->numa_nodes), "alerts", alerts ? alerts : json_array());
-    json_object_update_missing(json, json_object_get(report->own, node->name));
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(report->own, node->name), name, value)
+        if (is_wanted(report, name) && !json_object_get(json, name))
+            json_object_set(json, name, value);
     beo_buffer_puts(out, "\n  {");
     beo_json_add_members(out, json);
     for (size_t id = 0; id < BEO_METRIC_COUNT; id++)
-        beo_json_add_metric(out, beo_metrics[id].name, node->values[id], false);
+        if (is_wanted(report, beo_metrics[id].name))
+            beo_json_add_metric(out, beo_metrics[id].name, node->values[id], false);
     beo_buffer_puts(out, "}");
 }
 
@@ -181,14 +192,32 @@ static int conclude(const struct report *report)
     return status;
 }
 
+/* Any name may be a node's own metric, so none is refused. */
+static void choose_metrics(const struct beo_cli *cli, struct beo_names *metrics)
+{
+    struct beo_list given = {0}, names = {0};
+    beo_cli_values(cli, "metric", &given);
+    for (size_t i = 0; i < given.count; i++)
+        beo_list_split(&names, given.items[i], ", ");
+    for (size_t i = 0; i < names.count; i++) {
+        int id = beo_metric_find(names.items[i]);
+        beo_names_add(metrics, id < 0 ? names.items[i] : beo_metrics[id].name);
+    }
+    beo_list_free(&names);
+    beo_list_free(&given);
+}
+
 static int run(struct beo_cli *cli)
 {
+    if (beo_cli_flag(cli, "metric") && !cli->json)
+        return beo_cli_usage(cli, "--metric goes with --json");
     if (cli->arg_count)
         return beo_cli_usage(cli, "choose nodes with -w %s", cli->args[0]);
     struct report report = {0};
     struct beo_error err;
     struct beo_client *client = beo_client_create(&cli->places);
     int status;
+    choose_metrics(cli, &report.metrics);
     if (beo_cli_choose(cli, BEO_CHOOSE_MEMBERS, &report.chosen, &err) < 0) {
         status = beo_cli_fail(BEO_EXIT_USAGE, &err);
     } else {
@@ -203,6 +232,7 @@ static int run(struct beo_cli *cli)
     for (size_t state = 0; state < BEO_COUNT(report.not_up); state++)
         beo_names_free(&report.not_up[state]);
     json_decref(report.own);
+    beo_names_free(&report.metrics);
     beo_events_free(&report.alerts);
     free(report.nodes);
     beo_snapshot_free(&report.snapshot);
@@ -211,10 +241,16 @@ static int run(struct beo_cli *cli)
     return status;
 }
 
+static const struct beo_option options[] = {
+    {"metric", 0, "NAME", "with --json, only this metric; repeat it or use commas"},
+    {0},
+};
+
 const struct beo_command beo_command_status = {
     .name = "status",
     .usage = "[-w SET]",
     .summary = "Show each node's state and load; exit 1 if one is not up",
     .example = "beo status\nbeo status -g gpu --json",
+    .options = options,
     .run = run,
 };
