@@ -305,6 +305,7 @@ static int run(struct beo_cli *cli)
 static const struct beo_option options[] = {
     {"timeout", 'u', "TIME", "wait: give up after this long; the job goes on"},
     {"follow", 'f', NULL, "output: go on until the job ends"},
+    {"tail", 0, "SIZE", "output: only this much of the end of each stream, such as 64k"},
     {"forget", 0, NULL, "remove: drop the record even if some nodes do not answer"},
     BEO_EXEC_STYLE_OPTIONS,
     {0},

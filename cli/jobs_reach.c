@@ -2,6 +2,7 @@
 #include "cli/exec_parts.h"
 #include "cli/jobs.h"
 #include "common/text.h"
+#include "common/units.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -170,17 +171,33 @@ static void on_local_output(struct beo_ssh_command *command, enum beo_ssh_stream
                                        &output->failure) < 0;
 }
 
-static int print_local_output(const struct beo_job *job, const char *verb, bool json)
+struct reading {
+    const struct beo_job *job;
+    const char *verb;
+    uint64_t tail_bytes;
+    size_t *parts; /* of each session */
+    struct beo_job_call call;
+};
+
+static void adapt_to_part(void *context, size_t index, struct beo_ssh_command *command)
+{
+    struct reading *reading = context;
+    beo_job_command(reading->job, reading->parts[index], reading->verb, &reading->call, command);
+    if (reading->tail_bytes < INT32_MAX) /* as far as every shell counts */
+        beo_list_addf(&reading->call.args, "%u", (unsigned)reading->tail_bytes);
+    command->args = (const char *const *)reading->call.args.items;
+}
+
+static int print_local_output(struct reading *reading, bool json)
 {
     struct local_output output = {.node.name = "head", .json = json};
     struct beo_ssh_command *command = &output.node.command;
     struct beo_exec_sink *out = &output.writer.sinks[BEO_SSH_STDOUT];
-    struct beo_job_call call = {0};
     beo_exec_writer_init(&output.writer);
     command->on_output = on_local_output;
     command->context = &output;
-    beo_job_command(job, 0, verb, &call, command);
-    beo_job_run_here(&job->parts[0], command);
+    adapt_to_part(reading, 0, command);
+    beo_job_run_here(&reading->job->parts[0], command);
     if (json && !output.failed)
         beo_exec_report_json(out, &output.node, 1);
     int status = BEO_EXIT_OK;
@@ -191,28 +208,19 @@ static int print_local_output(const struct beo_job *job, const char *verb, bool 
     beo_spool_free(&output.node.kept[BEO_SSH_STDOUT]);
     beo_spool_free(&output.node.kept[BEO_SSH_STDERR]);
     beo_ssh_command_free(command);
-    beo_job_call_free(&call);
+    beo_job_call_free(&reading->call);
     return status;
-}
-
-struct reading {
-    const struct beo_job *job;
-    const char *verb;
-    size_t *parts; /* of each session */
-    struct beo_job_call call;
-};
-
-static void adapt_to_part(void *context, size_t index, struct beo_ssh_command *command)
-{
-    struct reading *reading = context;
-    beo_job_command(reading->job, reading->parts[index], reading->verb, &reading->call, command);
 }
 
 int beo_jobs_print_output(struct beo_jobs_logins *logins, const struct beo_job *job, bool follow)
 {
-    const char *verb = follow ? "follow" : "output";
+    struct reading reading = {job, follow ? "follow" : "output", UINT64_MAX, (size_t[]){0}, {0}};
+    const char *tail = beo_cli_value(logins->cli, "tail");
+    struct beo_error err;
+    if (tail && beo_parse_size(tail, &reading.tail_bytes, &err) < 0)
+        return beo_cli_usage(logins->cli, "--tail: %s", err.text);
     if (!job->parts[0].node)
-        return print_local_output(job, verb, logins->cli->json);
+        return print_local_output(&reading, logins->cli->json);
     size_t index = way_for(logins, job);
     struct beo_jobs_way *way = &logins->by_way[index];
     if (!way->login.ssh)
@@ -220,7 +228,7 @@ int beo_jobs_print_output(struct beo_jobs_logins *logins, const struct beo_job *
 
     int status = BEO_EXIT_OK;
     struct beo_ssh_session **sessions = beo_alloc(job->part_count, sizeof *sessions);
-    struct reading reading = {job, verb, beo_alloc(job->part_count, sizeof(size_t)), {0}};
+    reading.parts = beo_alloc(job->part_count, sizeof *reading.parts);
     struct beo_exec_round round = {.style = beo_exec_style_from(logins->cli),
                                    .sessions = sessions,
                                    .adapt = adapt_to_part,

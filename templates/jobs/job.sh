@@ -83,9 +83,14 @@ print_new() {
     if [ "$size" -gt "$2" ]; then tail -c "+$(($2 + 1))" "$folder/$1" | head -c "$((size - $2))"; fi
 }
 
+# print_output [BYTES] - with BYTES, it starts that far from the end of each stream.
 print_output() {
     [ -d "$folder" ] || { echo "the job's output is gone: no $folder" >&2 && exit 1; }
     out=0 err=0
+    if [ -n "$1" ]; then
+        out=$(($(wc -c <"$folder/out") - $1)) err=$(($(wc -c <"$folder/err") - $1))
+        out=$((out < 0 ? 0 : out)) err=$((err < 0 ? 0 : err))
+    fi
     while :; do
         [ "$verb" = follow ] && is_running || verb=output
         print_new out "$out"
@@ -94,6 +99,8 @@ print_output() {
         err=$size
         [ "$verb" = follow ] || exit 0
         sleep 0.3
+        # With a silent job, no failed write would tell that the reader has gone.
+        read -r _ _ _ parent _ </proc/$$/stat && [ "$parent" = "$PPID" ] || exit
     done
 }
 
@@ -103,7 +110,7 @@ supervise) supervise "$@" ;;
 expire) timeout "$1" sh "$folder/job.sh" wait "$home" "$name" || [ $? = 127 ] || stop timed_out ;;
 wait) wait_for_end ;;
 cancel) stop cancelled ;;
-output | follow) print_output ;;
+output | follow) print_output "${1:-}" ;;
 remove) is_running || rm -rf "$folder" || exit ;;
 esac
 print_state
