@@ -56,5 +56,6 @@ include provision/measure/Module.am
 include provision/remote/Module.am
 include bridge/Module.am
 include tui/Module.am
+include web/Module.am
 include cli/Module.am
 include tests/Module.am

@@ -1,0 +1,83 @@
+/* beo-web BEO PORT text|json CLUSTER CONFIG [LOGIN_FLAG...] - what `beo serve` becomes.
+ * The token is made here, and leaves by standard output alone. */
+#include "common/places.h"
+#include "common/text.h"
+#include "web/server.h"
+
+#include <limits.h>
+#include <locale.h>
+#include <signal.h>
+#include <sodium.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOKEN_BYTES 24
+#define FIXED_ARGS 6
+
+/* Not "localhost", which may lead to ::1, where another account can hold the same port. After
+ * "#", the token is in no request line and no Referer. */
+static int announce(const char *token, unsigned port, bool json, struct beo_error *err)
+{
+    char *url = beo_format("http://127.0.0.1:%u/#token=%s", port, token);
+    if (json)
+        printf("{\"url\": \"%s\", \"port\": %u, \"token\": \"%s\"}\n", url, port, token);
+    else
+        puts(url);
+    free(url);
+    if (fflush(stdout) != 0)
+        return beo_fail_errno(err, "write standard output");
+    struct beo_places places;
+    char host[HOST_NAME_MAX + 1] = "";
+    if (beo_places_find(&places, "default", NULL, NULL) == 0 && !json &&
+        gethostname(host, sizeof host - 1) == 0)
+        fprintf(stderr,
+                "Open that address, and keep it to yourself: it acts as this account.\n"
+                "From another machine, first run there:\n"
+                "  ssh -N -o ExitOnForwardFailure=yes -L 127.0.0.1:%u:127.0.0.1:%u %s@%s\n"
+                "Ctrl-C stops the server; jobs go on.\n",
+                port, port, places.caller, host);
+    beo_places_free(&places);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < FIXED_ARGS) {
+        fputs("beo-web is part of beo: run beo serve\n", stderr);
+        return 2;
+    }
+    setlocale(LC_CTYPE, "");
+    unsigned char secret[TOKEN_BYTES];
+    char token[2 * sizeof secret + 1];
+    randombytes_buf(secret, sizeof secret);
+    struct beo_web_settings settings = {
+        .beo = argv[1],
+        .cluster = argv[4],
+        .config = *argv[5] ? argv[5] : NULL,
+        .login = {argv + FIXED_ARGS, (size_t)(argc - FIXED_ARGS)},
+        .token = sodium_bin2hex(token, sizeof token, secret, sizeof secret),
+    };
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    if (signal(SIGHUP, SIG_DFL) == SIG_IGN)
+        signal(SIGHUP, SIG_IGN); /* under nohup */
+    else
+        sigaddset(&stops, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    signal(SIGPIPE, SIG_IGN);
+
+    struct beo_error err;
+    uint16_t port = (uint16_t)strtoul(argv[2], NULL, 10);
+    struct beo_web_server *server = beo_web_server_create(&settings, &port, &err);
+    int stop = 0;
+    if (server && announce(token, port, strcmp(argv[3], "json") == 0, &err) == 0)
+        sigwait(&stops, &stop);
+    else
+        fprintf(stderr, "beo: %s\n", beo_text_clean(err.text, false));
+    /* A second Ctrl-C need not wait for a job that is being started. */
+    pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
+    beo_web_server_destroy(server);
+    return !stop ? 1 : stop == SIGINT ? 130 : 0;
+}
