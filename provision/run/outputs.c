@@ -208,7 +208,7 @@ int beo_mpirun_collect(struct beo_mpirun *run, struct beo_error *err)
 
     int result = haul.count ? bring_back(&haul, err) : 0;
     for (size_t i = 0; result == 0 && i < outputs->count; i++)
-        if (!haul.matched[i])
+        if (!haul.matched[i] && strcmp(outputs->items[i], ".") != 0)
             result = beo_fail(err, "--output %s: no node wrote such a file", outputs->items[i]);
     beo_file_remove_tree(landing, NULL);
     for (size_t i = 0; i < haul.count; i++)

@@ -116,6 +116,8 @@ test_what_is_missing_is_named() {
     job 'beo run -n 1 -o absent true'
     assert_status 1
     assert_err_has '--output absent: no node wrote'
+    job 'beo run -n 1 -o . true'
+    assert_status 0
     run on nobody@head beo run true
     assert_status 2
     assert_err_has 'nobody may not run jobs'
