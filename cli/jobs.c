@@ -1,5 +1,6 @@
 #include "cli/jobs.h"
 
+#include "cli/remote_run.h"
 #include "cli/table.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -20,6 +21,7 @@ struct task {
     size_t count;
     bool named; /* by id, not all jobs */
     double timeout_s;
+    bool uncollected; /* the outputs of a remote run did not come back */
 };
 
 static size_t count_final(const struct beo_job *job)
@@ -41,6 +43,8 @@ static void apply(struct task *task, const char *verb, double deadline_s)
         if (count_final(task->jobs[i]) != final[i] && access(task->jobs[i]->path, F_OK) == 0)
             beo_job_save(task->jobs[i], NULL);
     free(final);
+    if (!task->logins.interrupted && !task->uncollected)
+        task->uncollected = beo_remote_run_collect(task->cli, task->jobs, task->count);
 }
 
 /* One job that was asked for by id is reported bare. */
@@ -173,7 +177,11 @@ static int output(struct task *task)
 {
     if (task->count > 1)
         return beo_cli_usage(task->cli, "output takes one job");
-    return beo_jobs_print_output(&task->logins, task->jobs[0], beo_cli_flag(task->cli, "follow"));
+    bool follow = beo_cli_flag(task->cli, "follow");
+    int status = beo_jobs_print_output(&task->logins, task->jobs[0], follow);
+    if (follow && task->cli->remote && status == BEO_EXIT_OK)
+        apply(task, "status", ANSWER_DEADLINE_S);
+    return status;
 }
 
 static int remove_jobs(struct task *task)
@@ -183,6 +191,9 @@ static int remove_jobs(struct task *task)
     apply(task, "status", ANSWER_DEADLINE_S);
     if (complain(task, BEO_JOB_RUNNING, BEO_JOB_RUNNING) != BEO_EXIT_OK)
         return beo_cli_say(BEO_EXIT_FAILED, "nothing was removed; first run beo jobs cancel");
+    if (task->uncollected && !beo_cli_flag(task->cli, "forget"))
+        return beo_cli_say(BEO_EXIT_FAILED, "nothing was removed; --forget gives the outputs up");
+    task->uncollected = false;
     if (task->cli->json)
         print_json(task);
     beo_jobs_apply(&task->logins, task->jobs, task->count, "remove", ANSWER_DEADLINE_S);
@@ -266,6 +277,8 @@ static int run_action(struct task *task, const struct action *action, char *cons
     if (task->logins.only && !reaches_any_part(task))
         return beo_cli_say(BEO_EXIT_USAGE, "no part of the job was started on those nodes");
     int status = action->run(task);
+    if (status == BEO_EXIT_OK && task->uncollected)
+        status = BEO_EXIT_FAILED;
     return task->logins.interrupted ? BEO_EXIT_INTERRUPTED : status ? status : loaded;
 }
 

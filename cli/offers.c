@@ -1,5 +1,6 @@
 #include "cli/offers.h"
 
+#include "cli/remote.h"
 #include "common/template.h"
 #include "common/text.h"
 #include "monitor/client.h"
@@ -18,6 +19,8 @@
 static const char *job_user_of(const struct beo_cli *cli)
 {
     const struct beo_list *users = &cli->inventory->users;
+    if (cli->remote)
+        return beo_list_has(users, cli->remote->user) ? cli->remote->user : NULL;
     if (beo_list_has(users, cli->places.caller))
         return cli->places.caller;
     return users->count && geteuid() == 0 ? users->items[0] : NULL;

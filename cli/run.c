@@ -1,4 +1,5 @@
 #include "cli/across.h"
+#include "cli/remote_run.h"
 #include "cli/run_detach.h"
 #include "cli/run_profile.h"
 #include "cli/runner.h"
@@ -74,7 +75,11 @@ static int launch(struct beo_runner *job)
     if (!beo_mpirun_interrupted(job->run) && beo_mpirun_collect(job->run, &err) < 0)
         status = beo_runner_give_up(job, status ? status : BEO_EXIT_FAILED, &err);
     beo_mpirun_advise(job->run, launched > 0);
-    if (!beo_cli_flag(job->cli, "quiet"))
+    if (beo_cli_flag(job->cli, "quiet"))
+        return status;
+    if (job->request.allocation.count)
+        beo_remote_run_say_usage(job, seconds, status);
+    else
         beo_say_usage(job->cli, &job->placement, seconds, status);
     return status;
 }
@@ -101,10 +106,12 @@ static int run_job(struct beo_runner *job)
     int status = beo_runner_find_nodes(job);
     if (status != BEO_EXIT_OK || (status = beo_runner_prepare(job)) != BEO_EXIT_OK)
         return status;
-    if (beo_cli_flag(job->cli, "detach"))
+    bool detaches = beo_cli_flag(job->cli, "detach");
+    if (detaches && !job->cli->remote)
         return detach(job);
-    status = beo_runner_get_ready(job);
-    return status == BEO_EXIT_OK ? launch(job) : status;
+    if ((status = beo_runner_get_ready(job)) != BEO_EXIT_OK)
+        return status;
+    return detaches ? beo_remote_run_detach(job) : launch(job);
 }
 
 static int run(struct beo_cli *cli)

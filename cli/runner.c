@@ -1,5 +1,6 @@
 #include "cli/runner.h"
 
+#include "cli/remote_run.h"
 #include "common/text.h"
 
 #define DEFAULT_PATIENCE_S 15
@@ -23,6 +24,8 @@ static void on_progress(void *context, const char *work, double fraction)
 static void on_unfit(void *context, const char *node, const char *why)
 {
     struct beo_runner *job = context;
+    if (job->request.allocation.count) /* the head, which no other can stand in for */
+        beo_cli_say(0, "%s: %s", node, why);
     beo_offers_withdraw(&job->offers, node, why);
 }
 
@@ -43,6 +46,8 @@ static int find_cluster(struct beo_runner *job, struct beo_error *err)
         return -1;
     if (!cli->inventory->node_count || !cli->inventory->users.count)
         return beo_fail(err, "the cluster is not set up yet; run beo bootstrap");
+    if (cli->remote && beo_remote_run_aim(job, err) < 0)
+        return -1;
     if (!job->offers.job_user)
         return beo_fail(err, "%s may not run jobs; add the name to users in %s, then bootstrap",
                         cli->places.caller, cli->places.config);
@@ -59,6 +64,10 @@ int beo_runner_place(struct beo_runner *job)
     struct beo_error err;
     const struct beo_names *nodes = &job->placement.file.names;
     beo_placement_free(&job->placement);
+    if (job->request.allocation.count) {
+        beo_remote_run_place(job);
+        return BEO_EXIT_OK;
+    }
     if (beo_place(&job->offers.site, &job->wish, &job->placement, &err) < 0) {
         beo_say_left_out(&job->placement);
         return beo_cli_fail(BEO_EXIT_FAILED, &err);
@@ -87,6 +96,8 @@ int beo_runner_get_ready(struct beo_runner *job)
     while (beo_mpirun_claim(job->run, &job->placement, job->sessions) > 0) {
         if (beo_mpirun_interrupted(job->run))
             return beo_runner_give_up(job, BEO_EXIT_FAILED, &err);
+        if (job->request.allocation.count)
+            return BEO_EXIT_FAILED;
         if ((status = beo_runner_place(job)) != BEO_EXIT_OK)
             return status;
         job->quiet = false;
@@ -97,7 +108,8 @@ int beo_runner_get_ready(struct beo_runner *job)
     }
     if (!job->quiet)
         beo_say_left_out(&job->placement);
-    beo_say_hops(&job->wish, &job->placement);
+    if (!job->request.allocation.count)
+        beo_say_hops(&job->wish, &job->placement);
     if (job->placement.crowded && !job->quiet)
         beo_cli_say(0, "there are too few cores for %zu ranks, so ranks will share them",
                     job->placement.ranks);
@@ -152,7 +164,8 @@ int beo_runner_find_nodes(struct beo_runner *job)
     struct beo_error err;
     if (find_cluster(job, &err) < 0)
         return beo_cli_fail(BEO_EXIT_USAGE, &err);
-    return beo_offers_update(&job->offers, &job->wish);
+    return job->request.allocation.count ? BEO_EXIT_OK
+                                         : beo_offers_update(&job->offers, &job->wish);
 }
 
 int beo_runner_prepare(struct beo_runner *job)
@@ -192,6 +205,8 @@ void beo_runner_free(struct beo_runner *job)
     beo_list_free(&job->request.outputs);
     beo_list_free(&job->request.compile_flags);
     beo_list_free(&job->request.launcher_flags);
+    beo_list_free(&job->request.environment);
+    beo_list_free(&job->request.allocation);
     free(job->request.profile_cache);
     free(job->sessions);
 }

@@ -48,6 +48,7 @@ struct beo_job {
 struct beo_job_request {
     const char *state; /* places->own_state */
     const char *title; /* the command, as `beo jobs` shows it */
+    const char *token; /* 16 random hexadecimal digits that name it; default: new ones */
     const char *nodes; /* a node set, only to be shown; default: those of the sessions */
 
     /* A part starts on each session, in its home. With none, one starts on the head, with this

@@ -153,6 +153,8 @@ static struct beo_job *describe(const struct beo_job_request *request)
     randombytes_buf(token, sizeof token);
     job->token = sodium_bin2hex(beo_alloc(2 * sizeof token + 1, 1), 2 * sizeof token + 1, token,
                                 sizeof token);
+    if (request->token)
+        beo_replace(&job->token, request->token);
     job->title = beo_strdup(request->title);
     job->started_at = time(NULL);
     job->sudo = request->sudo;

@@ -30,6 +30,14 @@ static char *nodes_text(const struct beo_remote *remote)
     return beo_buffer_take(&text);
 }
 
+void beo_remote_slurm_names(const struct beo_remote *remote, struct beo_names *names)
+{
+    struct beo_sinfo sinfo = {0};
+    beo_sinfo_parse(remote->slurm_nodes, &sinfo);
+    beo_names_extend(names, &sinfo.names);
+    beo_sinfo_free(&sinfo);
+}
+
 /* How to reach the head stays as this machine's file says. */
 static int adopt_nodes(const struct beo_remote *remote, const struct beo_places *there,
                        struct beo_cluster **cluster, struct beo_error *err)

@@ -38,6 +38,8 @@ int beo_remote_survey(struct beo_remote *remote, const struct beo_head_settings 
 /* Takes in what templates/remote/survey.sh printed. */
 int beo_remote_read_survey(struct beo_remote *remote, const struct beo_buffer *report,
                            struct beo_error *err);
+/* Adds the nodes that Slurm has. */
+void beo_remote_slurm_names(const struct beo_remote *remote, struct beo_names *names);
 /* Fails if the head has a Slurm that does not answer. */
 int beo_remote_check_slurm(struct beo_remote *remote, struct beo_error *err);
 /* Also ends its sessions. Accepts NULL. */

@@ -103,8 +103,9 @@ static int send_files(struct beo_mpirun *run, const struct beo_list *sources, co
     for (size_t i = 0; i < run->guard_count; i++) {
         const struct beo_member *member =
             beo_inventory_node(run->request->inventory, run->guards[i].node);
-        targets[i] = (struct beo_broadcast_target){
-            .session = run->guards[i].session, .home = member->home, .address = member->address};
+        targets[i] = (struct beo_broadcast_target){.session = run->guards[i].session,
+                                                   .home = member ? member->home : NULL,
+                                                   .address = member ? member->address : NULL};
     }
     struct beo_broadcast job = {.sources = (const char *const *)sources->items,
                                 .destination = folder,

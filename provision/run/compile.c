@@ -57,7 +57,8 @@ static void build_command(const struct build *build, const char *source, const c
 {
     const struct beo_request *request = build->run->request;
     const struct language *language = language_of(source);
-    beo_list_addf(argv, "%s/%s", build->run->stack->bin, language->compiler);
+    beo_list_addf(argv, "%s/%s%s", build->run->stack->bin, language->compiler,
+                  build->run->stack->suffix ? build->run->stack->suffix : "");
     beo_list_add(argv, "-O2");
     if (request->wish->threads_per_rank)
         beo_list_add(argv, "-fopenmp");
@@ -141,7 +142,8 @@ static int build_there(struct build *build, struct beo_error *err)
     struct beo_list args = {0};
     beo_list_addf(&args, "%s.build/", build->run->folder);
     build_command(build, slash ? slash + 1 : build->source, ".", ".program", &args);
-    struct beo_ssh_command command = {.script = beo_template("run/compile.sh"),
+    char *script = beo_mpirun_script(build->run, beo_template("run/compile.sh"));
+    struct beo_ssh_command command = {.script = script,
                                       .args = (const char *const *)args.items,
                                       .on_output = on_built_output,
                                       .context = build};
@@ -158,6 +160,7 @@ static int build_there(struct build *build, struct beo_error *err)
             beo_file_replace(build->program, build->built.data, build->built.length, 0700, err);
     beo_ssh_command_free(&command);
     beo_buffer_free(&build->built);
+    free(script);
     beo_list_free(&args);
     return result;
 }
@@ -184,8 +187,9 @@ static int find_kit(struct build *build, struct beo_error *err)
         inventory->launch_host ? beo_inventory_node(inventory, inventory->launch_host) : NULL;
     struct utsname head;
     uname(&head);
-    return beo_bridge_kit(build->source, node && node->arch ? node->arch : head.machine,
-                          &build->kit, err);
+    const struct beo_remote *remote = build->run->request->remote;
+    const char *arch = remote ? remote->arch : head.machine;
+    return beo_bridge_kit(build->source, node && node->arch ? node->arch : arch, &build->kit, err);
 }
 
 char *beo_mpirun_compile(struct beo_mpirun *run, const char *source, size_t index,

@@ -56,6 +56,8 @@ static void list_checks(const struct beo_mpirun *run, const char *token, struct 
 /* The job expects an output's folder, and the output itself if that is a folder here. */
 static void list_chores(const struct beo_mpirun *run, struct beo_list *args)
 {
+    if (run->request->allocation.count)
+        add_check(args, "slurm", run->id, NULL);
     for (size_t i = 0; i < run->cargo_count; i++)
         if (run->cargo[i].typed)
             add_check(args, "input", run->cargo[i].copy, NULL);
@@ -148,7 +150,10 @@ static void start_guards(struct beo_mpirun *run, struct beo_ssh_session *const *
     beo_list_addf(&args, "%s=%s", BEO_RUN_MARK, run->id);
     list_checks(run, token, &args);
     list_chores(run, &args);
-    char *script = beo_format("%s%s", beo_template("run/sweep.sh"), beo_template("run/guard.sh"));
+    char *text = beo_format("resumed=%s\n%s%s", run->resumed ? "yes" : "",
+                            beo_template("run/sweep.sh"), beo_template("run/guard.sh"));
+    char *script = beo_mpirun_script(run, text);
+    free(text);
 
     run->guard_count = run->placement->file.names.count;
     run->guards = beo_alloc(run->guard_count, sizeof *run->guards);
@@ -236,7 +241,7 @@ void beo_mpirun_release(struct beo_mpirun *run)
     for (size_t i = 0; !run->released && i < run->guard_count; i++) {
         struct beo_guard *guard = &run->guards[i];
         if (guard->findings)
-            tell(guard, run->ended_well ? "finish\n" : "stop\n");
+            tell(guard, run->handed_over ? "leave\n" : run->ended_well ? "finish\n" : "stop\n");
         else
             beo_ssh_cancel(&guard->command);
     }

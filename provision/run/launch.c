@@ -39,6 +39,8 @@ static void make_plan(struct launch *launch)
     struct beo_launch_wish wish = {run->request,    run->stack, run->placement,
                                    locations.items, workdir,    libraries,
                                    launch->mark,    environ,    {0}};
+    if (run->request->remote)
+        wish.environment = run->request->environment.items;
     if (run->profiler)
         beo_profiler_variables(run, &wish.rank_variables);
     beo_launch_plan(&wish, &launch->plan);
@@ -143,24 +145,60 @@ static void on_remote_done(struct beo_ssh_command *command)
     launch->ended = true;
 }
 
-static void start_there(struct launch *launch)
+/* The job's name is how its guard cancels it. */
+static void add_allocation(const struct beo_mpirun *run, struct beo_list *args)
+{
+    beo_list_extend(args, &run->request->allocation);
+    beo_list_addf(args, "--job-name=beo-%s", run->id);
+    beo_list_split(args, "sh -c", " ");
+    beo_list_add(args, beo_template("remote/allocated.sh"));
+    beo_list_add(args, "sh");
+    beo_list_add(args, run->folder);
+    beo_list_addf(args, "%g", run->request->allocation_limit_s);
+}
+
+static char *script_for(const struct launch *launch)
 {
     const struct beo_launch_plan *plan = &launch->plan;
     struct beo_list args = {0};
+    struct beo_buffer text = {0};
     beo_list_addf(&args, "%s.launch", launch->run->folder);
     beo_list_add(&args, plan->hosts);
     beo_list_add(&args, plan->ranks);
     beo_list_extend(&args, &plan->variables);
     beo_list_add(&args, "--");
+    if (launch->run->request->allocation.count)
+        add_allocation(launch->run, &args);
     beo_list_extend(&args, &plan->argv);
-    launch->command = (struct beo_ssh_command){.script = beo_template("run/launch.sh"),
-                                               .args = (const char *const *)args.items,
+    beo_buffer_puts(&text, "set --");
+    beo_text_quote_all(&text, (const char *const *)args.items);
+    beo_buffer_printf(&text, "\n%s", beo_template("run/launch.sh"));
+    char *script = beo_mpirun_script(launch->run, text.data);
+    beo_buffer_free(&text);
+    beo_list_free(&args);
+    return script;
+}
+
+char *beo_mpirun_launch_script(struct beo_mpirun *run)
+{
+    struct launch launch = {.run = run, .mark = beo_format("%s=%s", BEO_RUN_MARK, run->id)};
+    make_plan(&launch);
+    char *script = script_for(&launch);
+    beo_launch_plan_free(&launch.plan);
+    free(launch.mark);
+    return script;
+}
+
+static void start_there(struct launch *launch)
+{
+    char *script = script_for(launch);
+    launch->command = (struct beo_ssh_command){.script = script,
                                                .on_writable = on_remote_writable,
                                                .on_output = on_remote_output,
                                                .on_done = on_remote_done,
                                                .context = launch};
     beo_ssh_start(launch->run->request->launch_host, &launch->command);
-    beo_list_free(&args);
+    free(script);
 }
 
 /* mpirun's ssh to a dead node would wait for ever, and hold our output open. */

@@ -199,6 +199,15 @@ static void plan_hydra_program(struct planner *planner, const char *libraries)
     }
 }
 
+/* The launcher asks Slurm for the nodes, and Slurm confines the ranks to their cores. */
+static void plan_allocated(struct planner *planner, bool is_hydra)
+{
+    planner->plan->hosts = beo_strdup("");
+    planner->plan->ranks = beo_strdup("");
+    if (!is_hydra)
+        add_default(planner, "bind-to", "--bind-to none");
+}
+
 /* Pinning starts at core 0, so it suits only nodes that the job has to itself. Where ranks may
  * have to share cores, they must give way while they wait, or each wait costs a time slice. */
 static void judge_nodes(struct planner *planner)
@@ -249,8 +258,12 @@ void beo_launch_plan(const struct beo_launch_wish *wish, struct beo_launch_plan 
     plan_variables(&planner);
     char *libraries = library_path(&planner);
 
-    beo_list_addf(&plan->argv, "%s/mpirun", wish->stack->bin);
-    (is_hydra ? plan_hydra : plan_openmpi)(&planner);
+    beo_list_addf(&plan->argv, "%s/mpirun%s", wish->stack->bin,
+                  wish->stack->suffix ? wish->stack->suffix : "");
+    if (request->allocation.count)
+        plan_allocated(&planner, is_hydra);
+    else
+        (is_hydra ? plan_hydra : plan_openmpi)(&planner);
     beo_list_extend(&plan->argv, &request->launcher_flags);
     size_t parts = needs_dispatch(wish) ? 1 : request->program_count;
     for (size_t i = 0; i < parts; i++) {

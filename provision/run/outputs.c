@@ -33,6 +33,7 @@ int beo_outputs_check(const struct beo_mpirun *run, struct beo_error *err)
 
 struct haul {
     struct beo_mpirun *run;
+    char *results; /* if no output was named: the folder, with its slash, that gets all */
     struct beo_list patterns; /* the outputs, without "./" and final slashes */
     bool *matched;
     struct beo_guard **guards; /* of the nodes that hold files */
@@ -98,15 +99,24 @@ static void list_files(struct haul *haul, size_t node)
     beo_list_free(&pending);
 }
 
+/* By a node that answered sooner, when a detached job is collected in several visits. */
+static bool is_taken(const struct haul *haul, const char *file)
+{
+    char *path = haul->results ? beo_format("%s%s", haul->results, file) : NULL;
+    bool taken = path && access(path, F_OK) == 0;
+    free(path);
+    return taken;
+}
+
 static int move_into_place(const struct haul *haul, size_t node, const char *file,
                            struct beo_error *err)
 {
     char *from = beo_format("%s/%s", haul->folders.items[node], file);
-    char *to = beo_names_has(&haul->clashing, file)
-                   ? beo_format("%s.%s", file, haul->guards[node]->node)
-                   : beo_strdup(file);
-    const char *slash = strrchr(file, '/');
-    char *folder = slash ? beo_strndup(file, (size_t)(slash - file)) : NULL;
+    bool clashes = beo_names_has(&haul->clashing, file) || is_taken(haul, file);
+    char *to = beo_format("%s%s%s%s", haul->results ? haul->results : "", file, clashes ? "." : "",
+                          clashes ? haul->guards[node]->node : "");
+    const char *slash = strrchr(to, '/');
+    char *folder = slash ? beo_strndup(to, (size_t)(slash - to)) : NULL;
     int result = folder ? beo_file_make_folder(folder, 0755, err) : 0;
     if (result == 0 && rename(from, to) < 0)
         result = beo_fail_errno(err, "write %s", to);
@@ -187,16 +197,21 @@ static int bring_back(struct haul *haul, struct beo_error *err)
 int beo_mpirun_collect(struct beo_mpirun *run, struct beo_error *err)
 {
     const struct beo_list *outputs = &run->request->outputs;
-    if (!outputs->count || run->cwd_shared)
+    /* What stays on another's cluster is as good as lost, so there everything comes back. */
+    bool everything = !outputs->count && run->request->remote;
+    if ((!outputs->count && !everything) || run->cwd_shared)
         return 0;
     char *landing = beo_format("%s/.beo-outputs-%s", run->cwd, run->id);
     struct haul haul = {.run = run,
-                        .matched = beo_alloc(outputs->count, sizeof *haul.matched),
+                        .results = everything ? beo_format("beo-results-%.8s/", run->id) : NULL,
+                        .matched = beo_alloc(outputs->count + 1, sizeof *haul.matched),
                         .guards = beo_alloc(run->guard_count, sizeof *haul.guards),
                         .targets = beo_alloc(run->guard_count, sizeof *haul.targets),
                         .files = beo_alloc(run->guard_count, sizeof *haul.files)};
     for (size_t i = 0; i < outputs->count; i++)
         add_pattern(&haul, outputs->items[i]);
+    if (everything)
+        add_pattern(&haul, ".");
     for (struct beo_guard *guard = run->guards; guard < run->guards + run->guard_count; guard++)
         if (guard->kept) {
             beo_list_addf(&haul.folders, "%s/%zu", landing, haul.count);
@@ -207,6 +222,9 @@ int beo_mpirun_collect(struct beo_mpirun *run, struct beo_error *err)
         }
 
     int result = haul.count ? bring_back(&haul, err) : 0;
+    run->outputs_wait = result < 0;
+    if (everything && result == 0 && haul.seen.count)
+        beo_mpirun_note(run, "the files that the job wrote are in %s/%s", run->cwd, haul.results);
     for (size_t i = 0; result == 0 && i < outputs->count; i++)
         if (!haul.matched[i] && strcmp(outputs->items[i], ".") != 0)
             result = beo_fail(err, "--output %s: no node wrote such a file", outputs->items[i]);
@@ -221,6 +239,12 @@ int beo_mpirun_collect(struct beo_mpirun *run, struct beo_error *err)
     free(haul.targets);
     free(haul.guards);
     free(haul.matched);
+    free(haul.results);
     free(landing);
     return result;
+}
+
+bool beo_mpirun_outputs_wait(const struct beo_mpirun *run)
+{
+    return run->outputs_wait;
 }

@@ -58,6 +58,9 @@ static int add_program(struct beo_mpirun *run, size_t index, struct beo_error *e
     char *path = NULL;
     if (beo_is_source(name)) {
         path = beo_strdup(name); /* until the stack is known, and it can be compiled */
+    } else if (run->request->remote && *name == '/' && access(name, F_OK) < 0) {
+        beo_cargo_add(run, BEO_CARGO_COMMAND, beo_strdup(name), NULL);
+        return 0;
     } else if (strchr(name, '/')) {
         if (access(name, F_OK) < 0)
             return beo_fail_errno(err, "%s", name);

@@ -115,6 +115,12 @@ void beo_mpirun_progress(const struct beo_mpirun *run, const char *work, double 
         run->request->on_progress(run->request->context, work, fraction);
 }
 
+char *beo_mpirun_script(const struct beo_mpirun *run, const char *script)
+{
+    const struct beo_remote *remote = run->request->remote;
+    return beo_format("%s%s", remote ? remote->preamble : "", script);
+}
+
 static void on_process_exit(struct beo_process *process)
 {
     *(bool *)process->context = true;

@@ -13,7 +13,7 @@
 
 #include "common/inventory.h"
 #include "provision/placement/placement.h"
-#include "provision/ssh/ssh.h"
+#include "provision/remote/remote.h"
 
 struct beo_program {
     const char *name;     /* as typed: a path, a command, or a source file */
@@ -41,6 +41,12 @@ struct beo_request {
     const struct beo_inventory *inventory;
     const char *user;                    /* the job user */
     struct beo_ssh_session *launch_host; /* NULL: the head */
+
+    /* For a head that is another machine. */
+    const struct beo_remote *remote;
+    struct beo_list environment; /* NAME=VALUE, in place of this program's */
+    struct beo_list allocation;  /* salloc and its flags, if Slurm chooses the nodes */
+    double allocation_limit_s;   /* 0 for none */
 
     /* Each may be NULL. A fraction below 0 means that the work has ended. */
     void (*on_note)(void *context, const char *text);
@@ -77,6 +83,8 @@ int beo_mpirun_collect(struct beo_mpirun *run, struct beo_error *err);
 /* After the release of a profiled job: moves what its ranks recorded, even if they were stopped,
  * into a zeroed profile that the caller frees either way. */
 int beo_mpirun_profile(struct beo_mpirun *run, struct beo_profile *profile, struct beo_error *err);
+/* After that failed: whether files are there that another try might bring. */
+bool beo_mpirun_outputs_wait(const struct beo_mpirun *run);
 /* Notes what a user would miss: files that stay on nodes and, after a failure, files that an
  * argument names but that were not sent. */
 void beo_mpirun_advise(const struct beo_mpirun *run, bool failed);

@@ -63,6 +63,9 @@ struct beo_mpirun {
     bool launched;
     bool ended_well; /* so there is no rank to look for */
     bool released;
+    bool handed_over; /* these two: see provision/remote/handover.h */
+    bool resumed;
+    bool outputs_wait;
 
     uv_timer_t ticker; /* each second, which also wakes whoever waits for a deadline */
     uv_signal_t signals[3];
@@ -76,6 +79,13 @@ void beo_mpirun_note(const struct beo_mpirun *run, const char *format, ...) BEO_
 void beo_mpirun_progress(const struct beo_mpirun *run, const char *work, double fraction);
 /* Runs a program on the head while logins go on. The caller frees the process. */
 void beo_mpirun_process(struct beo_mpirun *run, struct beo_process *process);
+
+/* The script, after what a remote head needs before it. The caller frees the result. */
+char *beo_mpirun_script(const struct beo_mpirun *run, const char *script);
+
+/* launch.c */
+/* A script for the launch host that does the whole launch. The caller frees it. */
+char *beo_mpirun_launch_script(struct beo_mpirun *run);
 
 /* compile.c */
 bool beo_is_source(const char *name);

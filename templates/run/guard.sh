@@ -8,10 +8,11 @@
 #   arm      ranks are about to start; is answered "armed"
 #   finish   the job ended well
 #   stop     it did not, so end its ranks; the end of input and a signal mean the same
+#   leave    it goes on unguarded; a later guard, with $resumed set, tidies up
 # Last it removes what beo sent, and prints "kept" if the job wrote files.
 folder=$1 mark=$2
 shift 2
-armed='' finished='' order=''
+armed=${resumed-} finished='' order=''
 
 same() {
     [ -r "$1" ] || return 1
@@ -25,8 +26,8 @@ answer() {
     found=
     while [ $# -gt 0 ]; do
         case $1 in
-        make | input)
-            [ "$1" = input ] || mkdir -p "$folder/$2" || exit
+        make | input | slurm)
+            [ "$1" != make ] || mkdir -p "$folder/$2" || exit
             shift 3
             continue
             ;;
@@ -49,8 +50,9 @@ tidy() {
     fi
     [ -n "$finished" ] || sweep "$mark"
     while [ $# -gt 0 ]; do
+        [ "$1" != slurm ] || [ -n "$finished" ] || scancel --name="beo-$2" --user="$(id -un)"
         # An input that the job changed is the job's.
-        [ "$1" != input ] || [ ! -e "$folder/$2" ] || {
+        [ "$1" != input ] || [ ! -e "$folder/$2" ] || [ ! -e "$folder/armed" ] || {
             find "$folder/$2" -type d ! -perm -u=w -exec chmod u+w {} +
             find "$folder/$2" ! -type d ! -cnewer "$folder/armed" -delete
         }
@@ -63,7 +65,7 @@ tidy() {
     [ ! -d "$folder" ] || echo kept
 }
 
-mkdir -m 700 "$folder" && mkdir "$folder/work" || exit
+[ -n "$armed" ] && [ -d "$folder" ] || { mkdir -m 700 "$folder" && mkdir "$folder/work"; } || exit
 trap '' PIPE
 trap 'tidy "$@"' EXIT
 trap 'exit 1' HUP INT TERM
@@ -73,6 +75,7 @@ while read -r order; do
     ping) echo pong ;;
     arm) true >"$folder/armed" && armed=yes && echo armed || exit ;;
     finish) finished=yes && break ;;
+    leave) trap - EXIT && break ;;
     *) break ;;
     esac
 done

@@ -1,0 +1,91 @@
+#!/bin/bash
+# Clusters whose head is another machine. full/remote-slurm.sh has those with Slurm or with beo.
+. "$(dirname "$0")/lib.sh"
+. "$TOP/tests/cluster/shared/remote.sh"
+
+lab_up 2 --mpi all --packages n1=libopenmpi-dev,gcc
+far_cluster n2
+cluster_file far 'head = { host = "alice@n1"; setup = "export SITE=far OMPI_MCA_mpi_yield_when_idle=1"; };
+    nodes = "n[1-2]";'
+cluster_file alone 'head = "n1";'
+on alice@n1 'echo "echo Welcome; cat" >>~/.profile'
+
+test_exec_and_copy_reach_nodes_through_the_head() {
+    at "echo \"it's \\\$HOME!\" | beo --cluster far exec -a 'hostname; cat'"
+    assert_status 0
+    assert_eq "$(sorted)" "n1: it's \$HOME! n1: n1 n2: it's \$HOME! n2: n2"
+    at 'echo data >f && beo --cluster far copy -a f sent/ && beo --cluster far fetch -w n2 sent/f back && cat back/n2/f'
+    assert_status 0
+    assert_out_matches '^data$'
+    at 'beo --cluster far exec -w n2 -S exit 7'
+    assert_status 7
+    at 'beo --cluster alone exec -a hostname'
+    assert_out 'n1: n1'
+}
+
+test_run_compiles_there_and_launches() {
+    at 'beo --cluster far run --per-node 1 examples/pi.c'
+    assert_status 0
+    assert_out_has 'pi is about 3.14159'
+    assert_out_has '2 ranks on 2 nodes: n1 n2'
+    assert is_clean n1
+    assert is_clean n2
+}
+
+test_run_has_the_environment_of_the_head_and_brings_files_back() {
+    at 'echo in >input && echo typed | MINE=secret BEO_BRIDGE_TICKET=t beo --cluster far run -w n2 -n 1 --input input \
+        sh -c "cat input - >result; echo \$SITE/\$MINE/\$BEO_BRIDGE_TICKET; exit 3"; echo $?; cat beo-results-*/*'
+    assert_out $'far//t\n3\nin\ntyped'
+    assert_err_has 'the files that the job wrote are in'
+    assert is_clean n2
+}
+
+test_a_detached_run_needs_nothing_here_until_its_outputs_are_wanted() {
+    at 'echo in >input && beo --cluster far run --detach --per-node 1 --input input -o "out.*" \
+        sh -c "until [ -e /tmp/go ]; do sleep 0.1; done; cp input out.\$(hostname); echo finished"'
+    assert_status 0
+    local id=$out
+    refute on head 'pgrep -u alice -x beo'
+    at "beo --cluster far jobs $id --json"
+    assert_json '.state == "running"'
+    on n1 touch /tmp/go
+    on n2 touch /tmp/go
+    at "(cd / && beo --cluster far jobs wait $id) && beo --cluster far jobs output $id && grep . out.*"
+    assert_status 0
+    assert_out $'finished\nfinished\nout.n1:in\nout.n2:in'
+    assert is_clean n1
+    assert is_clean n2
+}
+
+test_cancel_ends_the_ranks() {
+    at 'beo --cluster far run --detach -w n2 -n 1 sh -c "trap \"\" TERM; setsid sleep 987 & sleep 987"'
+    local id=$out
+    wait_until 60 has_sleepers n2
+    at "beo --cluster far jobs cancel $id --json"
+    assert_status 0
+    assert_json '.state == "cancelled"'
+    assert is_clean n2
+}
+
+test_mistakes_are_explained() {
+    at 'beo --cluster far bootstrap --yes'
+    assert_status 2
+    assert_err_has 'far has its head at alice@n1'
+    cluster_file bad 'head = "n1:2222";'
+    at 'beo --cluster bad status'
+    assert_status 2
+    assert_err_has 'bad.cfg:1: head: "n1:2222" is not HOST or USER@HOST'
+    cluster_file bad 'head = { host = "n1"; setup = "module load mpi"; };'
+    at 'beo --cluster bad run examples/pi.c'
+    assert_err_has 'module: command not found'
+    cluster_file bad 'head = { host = "n1"; setup = "mkdir -p b; ln -sf /usr/bin/[eiu]* b; PATH=~/b"; };'
+    at 'beo --cluster bad run examples/pi.c'
+    assert_status 2
+    assert_err_has 'n1 has no mpicc'
+    on alice@head 'rm ~/.config/beo/bad.cfg'
+    at 'echo "int main( {" >bad.c && beo --cluster alone run bad.c'
+    assert_status 2
+    assert_err_has 'bad.c does not compile'
+}
+
+run_cases "$@"
