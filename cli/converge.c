@@ -1,5 +1,6 @@
 #include "cli/converge.h"
 
+#include "cli/remote.h"
 #include "common/cluster_edit.h"
 #include "common/file.h"
 #include "common/process.h"
@@ -80,7 +81,7 @@ int beo_converge_reparse(struct beo_converge *converge)
         return beo_cli_fail(BEO_EXIT_USAGE, &err);
     beo_cluster_destroy(cli->cluster);
     cli->cluster = cluster;
-    return BEO_EXIT_OK;
+    return beo_cli_admit_remote(cli, &err) < 0 ? beo_cli_fail(BEO_EXIT_USAGE, &err) : BEO_EXIT_OK;
 }
 
 int beo_converge_save(struct beo_converge *converge)

@@ -31,7 +31,10 @@ tell_stacks() {
     /usr/bin/opal_wrapper) set -- openmpi mpich ;;
     /usr/bin/mpicc.mpich) set -- mpich openmpi ;;
     esac
-    [ $# = 2 ] && [ -x "/usr/bin/mpicc.$1" ] || { tell_stack "${beo_compiler%/*}" '' && return; }
+    [ -x "/usr/bin/mpicc.$1" ] || {
+        tell_stack "${beo_compiler%/*}" ''
+        return
+    }
     for beo_kind; do
         [ ! -x "/usr/bin/mpicc.$beo_kind" ] || tell_stack /usr/bin ".$beo_kind"
     done

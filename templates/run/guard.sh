@@ -65,7 +65,9 @@ tidy() {
     [ ! -d "$folder" ] || echo kept
 }
 
-[ -n "$armed" ] && [ -d "$folder" ] || { mkdir -m 700 "$folder" && mkdir "$folder/work"; } || exit
+if [ -z "$armed" ] || [ ! -d "$folder" ]; then
+    mkdir -m 700 "$folder" && mkdir "$folder/work" || exit
+fi
 trap '' PIPE
 trap 'tidy "$@"' EXIT
 trap 'exit 1' HUP INT TERM
