@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <sodium.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define TICK_MS 50
@@ -169,11 +170,13 @@ static int start(struct session *session)
             return -1;
     beo_gateway_start(&session->hub);
     session->hub_runs = true;
-    for (size_t i = 0; i < across->count; i++)
-        if (beo_child_start(&session->parts[i].child, session->loop, &across->sides[i],
-                            &session->parts[i].ticket, session->err) < 0)
-            return -1;
-    return 0;
+    int lock = memfd_create("terminal", MFD_CLOEXEC);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < across->count; i++)
+        result = beo_child_start(&session->parts[i].child, session->loop, &across->sides[i],
+                                 &session->parts[i].ticket, lock, session->err);
+    close(lock);
+    return result;
 }
 
 static void hang_up(struct session *session)

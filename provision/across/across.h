@@ -18,7 +18,7 @@ struct beo_side {
 };
 
 struct beo_across {
-    const struct beo_side *sides; /* in rank order. The first gets our standard input */
+    const struct beo_side *sides; /* in rank order */
     size_t count;
     bool direct;       /* let gateways connect to each other */
     bool has_outputs;  /* so a job that has failed may take its time to end */

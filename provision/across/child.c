@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "provision/ssh/question.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -47,7 +48,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal)
 }
 
 int beo_child_start(struct beo_child *child, uv_loop_t *loop, const struct beo_side *side,
-                    const struct beo_ticket *ticket, struct beo_error *err)
+                    const struct beo_ticket *ticket, int terminal_lock, struct beo_error *err)
 {
     int errors[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, errors) < 0)
@@ -56,13 +57,17 @@ int beo_child_start(struct beo_child *child, uv_loop_t *loop, const struct beo_s
     struct beo_list variables = {0};
     beo_ticket_text(ticket, text);
     beo_list_addf(&variables, BEO_TICKET_VARIABLE "=%s", text);
+    beo_list_add(&variables, BEO_TERMINAL_LOCK_VARIABLE "=3");
     for (char **variable = environ; *variable; variable++)
         if (!beo_text_starts(*variable, BEO_TICKET_VARIABLE "="))
             beo_list_add(&variables, *variable);
+    /* What is typed on a terminal may be the password of another cluster. */
+    bool reads = ticket->cluster == 0 && !isatty(STDIN_FILENO);
     uv_stdio_container_t streams[] = {
-        {ticket->cluster == 0 ? UV_INHERIT_FD : UV_IGNORE, {.fd = STDIN_FILENO}},
+        {reads ? UV_INHERIT_FD : UV_IGNORE, {.fd = STDIN_FILENO}},
         {UV_INHERIT_FD, {.fd = STDOUT_FILENO}},
         {UV_INHERIT_FD, {.fd = errors[1]}},
+        {UV_INHERIT_FD, {.fd = terminal_lock}},
     };
     uv_process_options_t options = {.exit_cb = on_process_exit,
                                     .file = side->argv.items[0],

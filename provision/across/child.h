@@ -16,9 +16,10 @@ struct beo_child {
     double ended_at; /* 0 until then */
 };
 
-/* After a failure it may still be running, until the loop has turned. */
+/* terminal_lock is a file that all children share. After a failure it may still be running, until
+ * the loop has turned. */
 int beo_child_start(struct beo_child *child, uv_loop_t *loop, const struct beo_side *side,
-                    const struct beo_ticket *ticket, struct beo_error *err);
+                    const struct beo_ticket *ticket, int terminal_lock, struct beo_error *err);
 void beo_child_signal(struct beo_child *child, int number);
 /* Once it no longer runs: blocks until all that it wrote has been passed on. */
 void beo_child_finish(struct beo_child *child);

@@ -28,6 +28,14 @@ static int open_terminal(void)
     return open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY);
 }
 
+static void share_terminal(int action)
+{
+    const char *lock = getenv(BEO_TERMINAL_LOCK_VARIABLE);
+    /* Without the lock a question is still worth asking. */
+    if (lock && lockf(atoi(lock), action, 0) < 0)
+        return;
+}
+
 static const char *askpass_program(bool has_terminal)
 {
     const char *program = getenv("SSH_ASKPASS");
@@ -77,6 +85,7 @@ static void leave_terminal(struct beo_asker *asker, bool end_line)
     if (end_line)
         beo_file_write_fd(asker->terminal, "\n", 1);
     close(asker->terminal);
+    share_terminal(F_ULOCK);
 }
 
 static void on_typed(uv_poll_t *poll, int status, int events)
@@ -92,6 +101,7 @@ static void on_typed(uv_poll_t *poll, int status, int events)
 
 static void ask_on_terminal(uv_loop_t *loop, struct beo_asker *asker, const char *prompt)
 {
+    share_terminal(F_LOCK);
     tcgetattr(asker->terminal, &asker->saved);
     struct termios asking = asker->saved;
     asking.c_lflag |= ICANON | ISIG;
