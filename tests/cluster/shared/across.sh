@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # The proof of beo run --across, for a lab whose head has the cluster files a, with Open MPI, and b,
-# with MPICH. $A and $B list the hosts of each, its head first.
+# with MPICH. $A and $B list the hosts of each, and FLAGS go to every run.
 
 cp "$TOP"/tests/data/bridge/*.c "$(lab root head)/root"
 for host in ${A//,/ }; do lab block "$host" "$B"; done
 
-across() { on head env -C /root beo run --across a:2,b:2 "$@"; }
+across() { on head env -C /root beo run --across a:2,b:2 "${FLAGS[@]}" "$@"; }
 
 # Starts a job that idles, with its output in $WORK/idle, and waits until it does.
 start_idle() {

@@ -56,6 +56,12 @@ int main(int argc, char **argv)
     int last = beo_size() - 1;
     communicate(rank, last);
     misbehave(rank, last);
+    if (is("write")) {
+        char name[32];
+        snprintf(name, sizeof name, "rank-%d", rank);
+        if (freopen(name, "w", stdout))
+            printf("%d", rank);
+    }
     if (is("idle")) { /* as a long computation does, it never calls the library again */
         beo_barrier();
         printf("rank %d idles\n", rank);
