@@ -52,6 +52,7 @@ include provision/broadcast/Module.am
 include provision/placement/Module.am
 include provision/steps/Module.am
 include provision/slurm/Module.am
+include provision/doctor/Module.am
 include provision/measure/Module.am
 include provision/remote/Module.am
 include bridge/Module.am

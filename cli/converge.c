@@ -1,5 +1,6 @@
 #include "cli/converge.h"
 
+#include "cli/doctor.h"
 #include "cli/remote.h"
 #include "common/cluster_edit.h"
 #include "common/file.h"
@@ -8,6 +9,7 @@
 #include "common/text.h"
 #include "monitor/control.h"
 #include "provision/steps/decide.h"
+#include "provision/steps/steps.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -248,6 +250,29 @@ static int check_and_apply(struct beo_converge *converge)
     return BEO_EXIT_OK;
 }
 
+static void diagnose_proof(const struct beo_converge *converge)
+{
+    const struct beo_plan *plan = &converge->plan;
+    const struct beo_machine *launch = plan->launch;
+    if (!launch || !launch->why || launch->running_step != beo_step_index("proof"))
+        return;
+    const struct beo_planned_stack *stack = plan->current;
+    for (size_t i = 0; i < plan->stack_count; i++)
+        if (strstr(launch->why, plan->stacks[i].key))
+            stack = &plan->stacks[i];
+    if (!stack)
+        return;
+    struct beo_names nodes = {0};
+    for (size_t i = 1; i < plan->machine_count; i++)
+        if (!plan->machines[i]->why || plan->machines[i] == launch)
+            beo_names_add(&nodes, plan->machines[i]->name);
+    char *mpirun =
+        beo_format("%s/stacks/%s/bin/mpirun", beo_machine_text(launch, "base"), stack->key);
+    beo_doctor_explain(converge->cli, &nodes, launch->node ? launch->name : NULL, mpirun);
+    free(mpirun);
+    beo_names_free(&nodes);
+}
+
 int beo_converge_run(struct beo_converge *converge, const struct beo_names *nodes)
 {
     struct beo_plan *plan = &converge->plan;
@@ -279,6 +304,7 @@ int beo_converge_run(struct beo_converge *converge, const struct beo_names *node
         if (!converge->cli->json)
             beo_converge_print_summary(converge, changed);
     }
+    diagnose_proof(converge);
     return beo_converge_status(converge);
 }
 

@@ -1,4 +1,5 @@
 #include "cli/across.h"
+#include "cli/doctor.h"
 #include "cli/remote_run.h"
 #include "cli/run_detach.h"
 #include "cli/run_profile.h"
@@ -8,6 +9,8 @@
 #include "common/units.h"
 
 #include <string.h>
+
+#define YOUNG_JOB_S 60
 
 static const struct beo_option options[] = {
     BEO_WISH_OPTIONS,
@@ -62,6 +65,20 @@ static int read_programs(struct beo_runner *job, struct beo_error *err)
     }
 }
 
+/* mpirun's status does not tell a failed launch from a failed program, so any job that fails young
+ * or hangs is looked into. */
+static void diagnose(struct beo_runner *job, int launched, double seconds)
+{
+    bool hung = launched < 0 && job->request.timeout_s && seconds >= job->request.timeout_s;
+    if (job->request.allocation.count || beo_mpirun_interrupted(job->run) ||
+        !(hung || (launched > 0 && seconds < YOUNG_JOB_S)))
+        return;
+    char *mpirun = beo_format("%s/mpirun", beo_mpirun_stack(job->run)->bin);
+    beo_doctor_explain(job->cli, &job->placement.file.names, job->cli->inventory->launch_host,
+                       mpirun);
+    free(mpirun);
+}
+
 static int launch(struct beo_runner *job)
 {
     struct beo_error err;
@@ -75,6 +92,7 @@ static int launch(struct beo_runner *job)
     if (!beo_mpirun_interrupted(job->run) && beo_mpirun_collect(job->run, &err) < 0)
         status = beo_runner_give_up(job, status ? status : BEO_EXIT_FAILED, &err);
     beo_mpirun_advise(job->run, launched > 0);
+    diagnose(job, launched, seconds);
     if (beo_cli_flag(job->cli, "quiet"))
         return status;
     if (job->request.allocation.count)
