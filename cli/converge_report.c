@@ -1,6 +1,7 @@
 /* What a plan did, for people and as JSON. */
 #include "cli/converge.h"
 
+#include "common/cluster_queues.h"
 #include "common/text.h"
 
 #include <inttypes.h>
@@ -103,6 +104,8 @@ static void print_next_steps(const struct beo_plan *plan, int64_t cores)
     char *beo =
         strcmp(name, "default") == 0 ? beo_strdup("beo") : beo_format("beo --cluster %s", name);
     printf("\nNext:\n  %s top\n", beo);
+    if (plan->cluster->queue_count)
+        printf("  %s queues\n", beo);
     if (stack) {
         const char *other = beo_machine_value(plan->launch, "other_default");
         bool same = other && !stack->prefix && strcmp(stack->kind, "openmpi") == 0 &&
@@ -141,6 +144,13 @@ void beo_converge_print_summary(const struct beo_converge *converge, bool change
         const struct beo_stack *stack = &plan->inventory->stacks[i];
         printf("The proof job passed on %zu node%s with %s %s.\n", ready, ready == 1 ? "" : "s",
                stack->name, stack->version ? stack->version : "");
+    }
+    for (size_t i = 0; ready && i < plan->cluster->queue_count; i++) {
+        const char *queue = plan->cluster->queues[i].name;
+        const char *count = beo_machine_value(plan->head, "queue_proved:%s", queue);
+        if (count)
+            printf("The sbatch job passed in the queue %s, on %s node%s.\n", queue, count,
+                   strcmp(count, "1") == 0 ? "" : "s");
     }
     if (plan->applied && ready && changed) {
         printf("Ready: %s, with %" PRId64 " slots.\n", good, cores);

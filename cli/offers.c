@@ -1,5 +1,6 @@
 #include "cli/offers.h"
 
+#include "cli/queues.h"
 #include "cli/remote.h"
 #include "common/template.h"
 #include "common/text.h"
@@ -16,7 +17,7 @@
 /* Measured speeds this close to one another differ by noise. */
 #define SAME_SPEED 0.85
 
-static const char *job_user_of(const struct beo_cli *cli)
+const char *beo_job_user(const struct beo_cli *cli)
 {
     const struct beo_list *users = &cli->inventory->users;
     if (cli->remote)
@@ -59,7 +60,9 @@ int beo_offers_load(struct beo_offers *offers, struct beo_cli *cli, struct beo_e
     if (beo_cli_choose(cli, BEO_CHOOSE_MEMBERS, &offers->names, err) < 0 ||
         beo_cli_load_inventory(cli, err) < 0)
         return -1;
-    offers->job_user = job_user_of(cli);
+    offers->job_user = beo_job_user(cli);
+    if (beo_queues_narrow(cli, &offers->names, &offers->allocation, err) < 0)
+        return -1;
     struct beo_site *site = &offers->site;
     *site =
         (struct beo_site){beo_alloc(offers->names.count, sizeof *site->offers), offers->names.count,
@@ -266,6 +269,8 @@ int beo_offers_update(struct beo_offers *offers, const struct beo_wish *wish)
         forget_partial_speeds(offers, speeds);
         status = ask_nodes(offers, wish, known, speeds);
     }
+    if (status == BEO_EXIT_OK)
+        status = beo_queues_limit(offers, wish);
     if (speeds)
         take_speeds(offers, speeds);
     free(speeds);
@@ -278,6 +283,7 @@ void beo_offers_free(struct beo_offers *offers)
     beo_login_end(&offers->login);
     beo_names_free(&offers->dialled);
     beo_names_free(&offers->texts);
+    beo_allocation_free(&offers->allocation);
     beo_names_free(&offers->names);
     free(offers->site.offers);
 }

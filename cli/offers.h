@@ -4,6 +4,7 @@
 #define BEO_CLI_OFFERS_H
 
 #include "cli/login.h"
+#include "common/slurm.h"
 #include "provision/placement/placement.h"
 
 /* Starts zeroed. */
@@ -17,7 +18,11 @@ struct beo_offers {
     struct beo_login login;
     struct beo_names dialled; /* login.sessions[i] goes to dialled.items[i] */
     struct beo_names texts;
+    struct beo_allocation allocation; /* the one that the caller is in, if any */
 };
+
+/* The account that the caller's jobs run as, or NULL. The inventory must be loaded. */
+const char *beo_job_user(const struct beo_cli *cli);
 
 /* Loads the cluster and the inventory, and applies the flags that choose nodes. A failure is bad
  * usage or a bad file. */

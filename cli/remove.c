@@ -1,5 +1,6 @@
 #include "cli/converge.h"
 
+#include "cli/queues.h"
 #include "common/cluster_edit.h"
 
 #include <unistd.h>
@@ -100,6 +101,8 @@ static int remove_nodes(struct beo_converge *converge, struct beo_names *chosen)
     bool forget = beo_cli_flag(cli, "forget");
     int status = beo_converge_connect(converge, forget ? &(struct beo_names){0} : chosen);
     if (status != BEO_EXIT_OK)
+        return status;
+    if ((status = beo_queues_release(converge, chosen)) != BEO_EXIT_OK)
         return status;
     beo_plan_undo(plan, false);
     struct beo_names failed = {0};

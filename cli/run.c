@@ -1,5 +1,6 @@
 #include "cli/across.h"
 #include "cli/doctor.h"
+#include "cli/queues.h"
 #include "cli/remote_run.h"
 #include "cli/run_detach.h"
 #include "cli/run_profile.h"
@@ -19,6 +20,7 @@ static const struct beo_option options[] = {
     {"profile", 0, NULL, "show each rank's time in computation and in MPI, and write a timeline"},
     {"timeline", 0, "FILE", "where --profile writes it (" BEO_DEFAULT_TIMELINE ")"},
     BEO_ACROSS_OPTIONS,
+    BEO_QUEUE_OPTIONS,
     {"detach", 0, NULL, "make it a job for beo jobs, and print its id"},
     {"quiet", 'q', NULL, "leave out the last line, of time and use"},
     {0},
@@ -121,9 +123,12 @@ static int run_job(struct beo_runner *job)
     if (beo_runner_read(job, &err) < 0 || read_programs(job, &err) < 0 ||
         beo_wish_check_ranks(&job->wish, &err) < 0 || beo_run_profile_read(job, &err) < 0)
         return beo_cli_usage(job->cli, "%s", err.text);
-    int status = beo_runner_find_nodes(job);
-    if (status != BEO_EXIT_OK || (status = beo_runner_prepare(job)) != BEO_EXIT_OK)
+    int status = beo_queues_submit(job);
+    if (status != BEO_EXIT_OK || (status = beo_runner_find_nodes(job)) != BEO_EXIT_OK ||
+        (status = beo_runner_prepare(job)) != BEO_EXIT_OK)
         return status;
+    if (beo_queues_detaches(job->cli))
+        return beo_run_detach(job->cli, &job->offers.names);
     bool detaches = beo_cli_flag(job->cli, "detach");
     if (detaches && !job->cli->remote)
         return detach(job);

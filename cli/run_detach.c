@@ -39,12 +39,16 @@ int beo_run_detach(const struct beo_cli *cli, const struct beo_names *nodes)
         if (!is_spent(given->option->name))
             beo_list_addf(&argv, "--%s%s%s", given->option->name, given->value ? "=" : "",
                           given->value ? given->value : "");
+    if (beo_cli_flag(cli, "queue"))
+        beo_list_add(&argv, "--wait");
     add_nodes(&argv, nodes);
     beo_list_add(&argv, "--");
     beo_list_extend(&argv, &words);
 
     char *title = beo_list_join(&words, " ");
-    char *folded = beo_nodeset_fold(nodes->items, nodes->count);
+    const char *queue = beo_cli_value(cli, "queue");
+    char *folded =
+        queue ? beo_format("queue %s", queue) : beo_nodeset_fold(nodes->items, nodes->count);
     struct beo_job_request request = {
         .title = title, .nodes = folded, .argv = (const char *const *)argv.items};
     int status = beo_jobs_submit(cli, &request, true);

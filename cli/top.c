@@ -22,7 +22,7 @@ enum {
 
 static const struct beo_option options[] = {
     {"once", 0, NULL, "print one frame as text; the default without a terminal"},
-    {"view", 0, "NAME", "table, map, node or problems"},
+    {"view", 0, "NAME", "table, map, node, problems or jobs"},
     {"filter", 0, "TEXT", "show the nodes that match a set, an @group or a text"},
     {"sort", 's', "COLUMN", "order the table by a column: cpu, mem, load, in, temp..."},
     {"reverse", 'r', NULL, "invert that order"},

@@ -117,7 +117,7 @@ void beo_cluster_destroy(struct beo_cluster *cluster)
 
 bool beo_cluster_needs_one_clock(const struct beo_cluster *cluster)
 {
-    return cluster->shared.count > 0;
+    return cluster->shared.count > 0 || cluster->queue_count > 0;
 }
 
 const struct beo_node *beo_cluster_node(const struct beo_cluster *cluster, const char *name)

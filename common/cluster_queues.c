@@ -53,7 +53,8 @@ static int read_megabytes(struct beo_settings *file, const config_setting_t *set
     uint64_t bytes = 0;
     if (!text || beo_parse_size(text, &bytes, NULL) < 0 || bytes < MEGABYTE ||
         (double)bytes > key->most * MEGABYTE)
-        return beo_setting_fail(file, setting, "expected a size from \"1M\" to \"1T\", with a unit");
+        return beo_setting_fail(file, setting,
+                                "expected a size from \"1M\" to \"1T\", with a unit");
     *(int *)slot = (int)((bytes - 1) / MEGABYTE + 1);
     return 0;
 }

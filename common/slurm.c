@@ -155,7 +155,8 @@ int beo_allocation_parse(const char *nodes, const char *cores, struct beo_alloca
         int repeats = 1;
         valid = read_count(strsep(&times, "("), &each) && each > 0;
         if (valid && times)
-            valid = *times++ == 'x' && read_count(strsep(&times, ")"), &repeats) && times && !*times;
+            valid =
+                *times++ == 'x' && read_count(strsep(&times, ")"), &repeats) && times && !*times;
         valid = valid && (size_t)repeats <= count - filled;
         while (valid && repeats--)
             allocation->cores[filled++] = each;

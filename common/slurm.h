@@ -6,7 +6,7 @@
 #include "common/names.h"
 
 struct beo_slurm_job {
-    char *id; /* "17", or "17_[1-9]" for what waits of an array */
+    char *id; /* "17", or "17_3" in an array */
     char *queue;
     char *user;
     char *state;  /* in lower case: "running", "pending", "completing"... */

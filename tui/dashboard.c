@@ -10,11 +10,12 @@
 
 enum {
     DEFAULT_SPAN_S = 300,
+    TICKS_BETWEEN_JOB_READS = 2,
     TICKS_BETWEEN_CLUSTER_READS = 60,
     TICKS_BETWEEN_EVENT_READS = 5, /* when they only fill spare room */
 };
 
-const char *const beo_view_names[] = {"Table", "Map", "Node", "Problems"};
+const char *const beo_view_names[] = {"Table", "Map", "Node", "Problems", "Jobs"};
 const char *const beo_arrangement_names[] = {"switch", "group", "none"};
 
 void beo_dashboard_init(struct beo_dashboard *dashboard)
@@ -308,6 +309,18 @@ void beo_dashboard_take(struct beo_dashboard *dashboard, enum beo_part_id id, st
         build_rows(dashboard);
 }
 
+bool beo_dashboard_has_queues(const struct beo_dashboard *dashboard)
+{
+    const struct beo_cluster *cluster = dashboard->parts[BEO_PART_CLUSTER].cluster;
+    return cluster && cluster->queue_count;
+}
+
+int beo_dashboard_tab_count(const struct beo_dashboard *dashboard)
+{
+    return beo_dashboard_has_queues(dashboard) || dashboard->view == BEO_VIEW_JOBS ? BEO_VIEW_COUNT
+                                                                                   : BEO_VIEW_JOBS;
+}
+
 /* ---- What the screen needs ---- */
 
 static bool want_recent(const struct beo_dashboard *dashboard, enum beo_part_id id,
@@ -346,6 +359,9 @@ bool beo_dashboard_want(const struct beo_dashboard *dashboard, enum beo_part_id 
     case BEO_PART_TOTALS:
     case BEO_PART_TRENDS:
         return want_recent(dashboard, id, want);
+    case BEO_PART_JOBS:
+        want->version /= TICKS_BETWEEN_JOB_READS;
+        return dashboard->view == BEO_VIEW_JOBS && !want->at && beo_dashboard_has_queues(dashboard);
     case BEO_PART_EVENTS:
         want->version /= dashboard->view == BEO_VIEW_PROBLEMS ? 1 : TICKS_BETWEEN_EVENT_READS;
         return dashboard->events_drawn;

@@ -13,6 +13,7 @@ enum beo_view {
     BEO_VIEW_MAP,
     BEO_VIEW_NODE,
     BEO_VIEW_PROBLEMS,
+    BEO_VIEW_JOBS, /* last, since only a cluster with queues offers it */
     BEO_VIEW_COUNT
 };
 extern const char *const beo_view_names[BEO_VIEW_COUNT];
@@ -133,6 +134,9 @@ void beo_dashboard_arrange(struct beo_dashboard *dashboard);
 bool beo_dashboard_want(const struct beo_dashboard *dashboard, enum beo_part_id id, int64_t tick,
                         struct beo_want *want);
 
+bool beo_dashboard_has_queues(const struct beo_dashboard *dashboard);
+/* How many views, from the first, have a tab. */
+int beo_dashboard_tab_count(const struct beo_dashboard *dashboard);
 /* NULL while there is none to trust. */
 const struct beo_snapshot *beo_dashboard_snapshot(const struct beo_dashboard *dashboard);
 /* The moment that the figures are of, or 0 for the present. It trails the one wanted. */

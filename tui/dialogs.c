@@ -25,13 +25,14 @@ static const struct hint {
     {"↑↓", "scroll", BEO_KEY_PAGE_DOWN, IN(NODE)},
     {"Enter", "node", BEO_KEY_ENTER, IN(TABLE) | IN(MAP)},
     {"Enter", "go there", BEO_KEY_ENTER, IN(PROBLEMS)},
+    {"Enter", "its nodes", BEO_KEY_ENTER, IN(JOBS)},
     {"/", "filter", '/', IN(TABLE) | IN(MAP)},
     {"F6", "sort", '.', IN(TABLE)},
     {"m", "metric", 'm', IN(MAP)},
     {"b", "arrange", 'b', IN(MAP)},
     {"[", "earlier", '[', EVERYWHERE},
-    {"Space", "mark", ' ', EVERYWHERE},
-    {"s", "shell", 's', EVERYWHERE},
+    {"Space", "mark", ' ', ~IN(JOBS)},
+    {"s", "shell", 's', ~IN(JOBS)},
     {"t", "go to time", 't', EVERYWHERE},
     {"Tab", "next view", '\t', EVERYWHERE},
 };
@@ -46,7 +47,7 @@ static const struct {
     const char *meaning;
 } help[] = {
     {"Move", NULL},
-    {"1 2 3 4 Tab", "change the view"},
+    {"1-5 Tab", "change the view"},
     {"arrows hjkl", "move; next node"},
     {"PgUp PgDn", "a page; also ^B ^F"},
     {"Home End gG", "first, last"},

@@ -216,8 +216,9 @@ static void draw_clock(struct beo_dashboard *dashboard, struct beo_pen *pen)
 
 static void draw_tabs(struct beo_dashboard *dashboard, struct beo_pen *pen)
 {
-    bool roomy = beo_pen_room(pen) >= 42;
-    for (int view = 0; view < BEO_VIEW_COUNT; view++) {
+    int count = beo_dashboard_tab_count(dashboard);
+    bool roomy = beo_pen_room(pen) >= (count > BEO_VIEW_JOBS ? 46 : 42);
+    for (int view = 0; view < count; view++) {
         bool current = view == (int)dashboard->view;
         int from = pen->x;
         if (current || roomy)

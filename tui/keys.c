@@ -1,6 +1,10 @@
 #include "tui/keys.h"
 
 #include "tui/moment.h"
+#include "tui/views.h"
+
+#include <stdio.h>
+#include <string.h>
 
 enum {
     WHEEL_LINES = 3
@@ -100,7 +104,8 @@ static bool settle_on_node(struct beo_dashboard *dashboard)
         beo_dashboard_select(dashboard, &dashboard->rows[dashboard->problems[line].row]);
     }
     const struct beo_row *row = beo_dashboard_selected(dashboard);
-    return row && (row->shown || dashboard->view >= BEO_VIEW_NODE);
+    return row && dashboard->view != BEO_VIEW_JOBS &&
+           (row->shown || dashboard->view >= BEO_VIEW_NODE);
 }
 
 static void show(struct beo_dashboard *dashboard, enum beo_view view)
@@ -114,6 +119,16 @@ static void show(struct beo_dashboard *dashboard, enum beo_view view)
     beo_dashboard_arrange(dashboard);
 }
 
+static void show_job_nodes(struct beo_dashboard *dashboard)
+{
+    char *nodes = beo_job_nodes_at_cursor(dashboard);
+    if (nodes && strlen(nodes) < sizeof dashboard->filter) {
+        snprintf(dashboard->filter, sizeof dashboard->filter, "%s", nodes);
+        show(dashboard, BEO_VIEW_TABLE);
+    }
+    free(nodes);
+}
+
 static void enter(struct beo_dashboard *dashboard)
 {
     const struct beo_event *event =
@@ -121,6 +136,8 @@ static void enter(struct beo_dashboard *dashboard)
     if (dashboard->view == BEO_VIEW_PROBLEMS && event) {
         dashboard->at = event->time;
         show(dashboard, BEO_VIEW_TABLE);
+    } else if (dashboard->view == BEO_VIEW_JOBS) {
+        show_job_nodes(dashboard);
     } else if (settle_on_node(dashboard)) {
         show(dashboard, BEO_VIEW_NODE);
     }
@@ -291,11 +308,11 @@ static enum beo_errand press(struct beo_dashboard *dashboard, int key, int64_t n
         return BEO_ERRAND_QUIT;
     if (key == 's' && settle_on_node(dashboard))
         return BEO_ERRAND_SHELL;
+    int tabs = beo_dashboard_tab_count(dashboard);
     if (key >= '1' && key < '1' + BEO_VIEW_COUNT)
         show(dashboard, key - '1');
     else if (key == '\t' || key == BEO_KEY_BACK_TAB)
-        show(dashboard,
-             (dashboard->view + (key == '\t' ? 1 : BEO_VIEW_COUNT - 1)) % BEO_VIEW_COUNT);
+        show(dashboard, ((int)dashboard->view + (key == '\t' ? 1 : tabs - 1)) % tabs);
     else if (key == BEO_KEY_ENTER)
         enter(dashboard);
     else if (key == BEO_KEY_ESCAPE || key == BEO_KEY_BACKSPACE)

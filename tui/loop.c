@@ -132,7 +132,7 @@ static void start_job(struct session *session, struct job *job)
     struct beo_want want = {0};
     if (!beo_dashboard_want(session->dashboard, job->id, session->tick, &want)) {
         /* Otherwise it would come back as if it were new. */
-        if (job->id == BEO_PART_DETAIL)
+        if (job->id == BEO_PART_DETAIL || job->id == BEO_PART_JOBS)
             beo_part_free(held);
     } else if (!held->arrived || !beo_want_equal(&want, &held->want)) {
         beo_names_free(&job->part.want.nodes);

@@ -103,6 +103,8 @@ static int fetch(struct beo_part *part, enum beo_part_id id, struct beo_client *
         return part->want.at ? fetch_history(part, client, 0) : fetch_recent(part, client);
     case BEO_PART_HISTORY:
         return fetch_history(part, client, time(NULL));
+    case BEO_PART_JOBS:
+        return beo_slurm_read(&part->slurm, &part->err);
     case BEO_PART_DETAIL:
         return fetch_detail(part, client);
     default:
@@ -118,6 +120,7 @@ static void drop_data(struct beo_part *part)
     beo_events_free(&part->events);
     part->events = (struct beo_events){0};
     beo_detail_free(&part->detail);
+    beo_slurm_free(&part->slurm);
     json_decref(part->own_metrics);
     part->own_metrics = NULL;
     for (size_t i = 0; i < BEO_METRIC_COUNT; i++)

@@ -5,6 +5,7 @@
 
 #include "common/cluster.h"
 #include "common/detail.h"
+#include "common/slurm.h"
 #include "monitor/client.h"
 #include "tui/chart.h"
 
@@ -17,6 +18,7 @@ enum beo_part_id {
     BEO_PART_HISTORY, /* curves of one node */
     BEO_PART_DETAIL,  /* detail of one node */
     BEO_PART_EVENTS,  /* events */
+    BEO_PART_JOBS,    /* slurm */
     BEO_PART_COUNT
 };
 
@@ -49,6 +51,7 @@ struct beo_part {
     struct beo_snapshot snapshot;
     struct beo_events events;
     struct beo_curves curves;
+    struct beo_slurm slurm;
     struct beo_detail detail;
     json_t *own_metrics; /* with detail: {"n1": {"gpu_load": 0.9}} */
 };

@@ -46,6 +46,7 @@ int beo_draw_full_height(const struct beo_dashboard *dashboard)
     size_t lines[BEO_VIEW_COUNT] = {
         [BEO_VIEW_TABLE] = dashboard->listed_count,
         [BEO_VIEW_MAP] = PRINTED_MAP_LINES,
+        [BEO_VIEW_JOBS] = dashboard->parts[BEO_PART_JOBS].slurm.job_count,
         [BEO_VIEW_NODE] = PRINTED_NODE_LINES + dashboard->parts[BEO_PART_DETAIL].detail.count,
         [BEO_VIEW_PROBLEMS] =
             dashboard->problem_count + dashboard->parts[BEO_PART_EVENTS].events.count,
@@ -58,7 +59,7 @@ static void draw_view(struct beo_dashboard *dashboard, struct beo_canvas *canvas
 {
     static void (*const views[BEO_VIEW_COUNT])(struct beo_dashboard *, struct beo_canvas *,
                                                struct beo_rect) = {
-        beo_draw_table, beo_draw_map, beo_draw_node, beo_draw_problems};
+        beo_draw_table, beo_draw_map, beo_draw_node, beo_draw_problems, beo_draw_jobs};
     bool lists_nodes = dashboard->view == BEO_VIEW_TABLE || dashboard->view == BEO_VIEW_MAP;
     struct beo_pen pen = beo_pen_at(canvas, area, area.height > 2);
     if (!dashboard->parts[BEO_PART_NODES].arrived)

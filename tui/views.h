@@ -22,6 +22,10 @@ void beo_draw_node(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                    struct beo_rect area);
 void beo_draw_problems(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                        struct beo_rect area);
+void beo_draw_jobs(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
+                   struct beo_rect area);
+/* The nodes of the job under that view's cursor, folded, or NULL. The caller frees them. */
+char *beo_job_nodes_at_cursor(const struct beo_dashboard *dashboard);
 /* The latest events alone, to fill spare room. */
 void beo_draw_events(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
                      struct beo_rect area);

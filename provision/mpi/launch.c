@@ -113,6 +113,8 @@ static void list_mpi_interfaces(const struct beo_plan *plan, struct beo_list *na
 static void add_mpich_settings(const struct beo_plan *plan, struct beo_buffer *out)
 {
     char *ssh = beo_format("%s/ssh", beo_machine_text(plan->launch, "base"));
+    /* Within an allocation the launcher is srun. */
+    beo_buffer_puts(out, "[ -n \"${SLURM_JOB_ID:-}\" ] || ");
     add_default(out, "", "HYDRA_LAUNCHER_EXEC", ssh);
     free(ssh);
     struct beo_list interfaces = {0};

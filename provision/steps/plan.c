@@ -1,5 +1,6 @@
 #include "provision/steps/plan.h"
 
+#include "provision/slurm/steps.h"
 #include "provision/steps/supply.h"
 
 #include <sodium.h>
@@ -56,6 +57,7 @@ void beo_plan_release(struct beo_plan *plan)
     beo_names_free(&plan->mpi_subnets);
     beo_names_free(&plan->head_addresses);
     free(plan->login_key);
+    beo_slurm_setup_destroy(plan->slurm);
     sodium_memzero(plan, sizeof *plan);
 }
 

@@ -105,6 +105,7 @@ struct beo_plan {
     struct beo_planned_stack *stacks;
     size_t stack_count;
     const struct beo_planned_stack *current;
+    struct beo_slurm_setup *slurm; /* made by the first step that needs it */
 
     /* Work under way. */
     bool applying;

@@ -24,8 +24,11 @@
     ROW(mounts) \
     ROW(authorize) \
     ROW(stacks) \
+    ROW(slurm_head) \
     ROW(programs) \
+    ROW(slurm_node) \
     ROW(proof) \
+    ROW(queue_proof) \
     ROW(machinefile) \
     ROW(default_mpi)
 // clang-format on

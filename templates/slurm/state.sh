@@ -5,4 +5,4 @@ command -v sinfo >/dev/null || { echo "Slurm is not installed; run beo bootstrap
 unset SINFO_PARTITION SQUEUE_PARTITION SQUEUE_USERS SQUEUE_STATES SQUEUE_NAMES SQUEUE_ACCOUNT \
     SQUEUE_QOS SQUEUE_FORMAT2
 sinfo --noheader --all --Node --format 'node|%N|%T|%C' &&
-    exec squeue --noheader --all --sort=-t,i --format 'job|%i|%P|%u|%T|%C|%M|%N|%r|%j'
+    exec squeue --noheader --all --array --sort=-t,i --format 'job|%i|%P|%u|%T|%C|%M|%N|%r|%j'
