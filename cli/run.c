@@ -72,7 +72,7 @@ static int read_programs(struct beo_runner *job, struct beo_error *err)
 static void diagnose(struct beo_runner *job, int launched, double seconds)
 {
     bool hung = launched < 0 && job->request.timeout_s && seconds >= job->request.timeout_s;
-    if (job->request.allocation.count || beo_mpirun_interrupted(job->run) ||
+    if (job->cli->remote || job->request.allocation.count || beo_mpirun_interrupted(job->run) ||
         !(hung || (launched > 0 && seconds < YOUNG_JOB_S)))
         return;
     char *mpirun = beo_format("%s/mpirun", beo_mpirun_stack(job->run)->bin);

@@ -145,6 +145,11 @@ static void inspect_program(struct beo_doctor *doctor)
             beo_shell_send(host, "program", file->data, file->length);
         BEO_ASK(host, "program_libraries", libraries);
     }
+    size_t count;
+    struct beo_patient **nodes = beo_doctor_nodes(doctor, BEO_BLINDS, &count);
+    if (count && doctor->workdir && strcmp(strrchr(doctor->program_path, '/'), "/hpcc") == 0)
+        BEO_ASK(nodes[0], "find_input", doctor->workdir, "hpccinf.txt");
+    free(nodes);
     if (!beo_doctor_expects(doctor, "program"))
         beo_doctor_note(doctor, "no node has %s; beo run sends it, and mpirun does not",
                         doctor->program_path);

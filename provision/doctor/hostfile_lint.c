@@ -5,10 +5,13 @@
 #include "common/units.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <string.h>
 
 struct lint {
+    int openmpi;
     struct beo_names hosts;
+    size_t ranks, last_rank; /* of a rankfile */
     struct beo_error *err;
 };
 
@@ -35,13 +38,24 @@ static int lint_hydra(struct lint *lint, const struct beo_list *words)
     return 0;
 }
 
+/* "rank 0=n1 slot=2". Version 5 is content with less. */
+static int lint_rank(struct lint *lint, const struct beo_list *words)
+{
+    if (words->count < 2 || !strchr(words->items[1], '='))
+        return beo_fail(lint->err, "a rankfile's lines are rank N=NAME slot=CORES");
+    if (lint->openmpi < 5 && (words->count < 3 || !is_key(words->items[2], " slot slots ")))
+        return beo_fail(lint->err, "Open MPI 4 needs slot= on each line of a rankfile");
+    size_t rank = strtoul(words->items[1], NULL, 10);
+    lint->last_rank = rank > lint->last_rank ? rank : lint->last_rank;
+    lint->ranks++;
+    return 0;
+}
+
 static int lint_openmpi(struct lint *lint, const struct beo_list *words)
 {
     const char *name = words->items[0];
-    if (strcmp(name, "rank") == 0) {
-        beo_names_add(&lint->hosts, name);
-        return 0;
-    }
+    if (strcmp(name, "rank") == 0)
+        return lint_rank(lint, words);
     if (strchr(name, ':') && strchr(name, ':') == strrchr(name, ':'))
         return beo_fail(lint->err, "'%s' is Hydra's form; Open MPI's is NAME slots=COUNT", name);
     int64_t slots = -1;
@@ -81,8 +95,9 @@ static void close_up(char *line)
     *to = '\0';
 }
 
-static int lint_line(struct lint *lint, char *line, bool hydra)
+static int lint_line(struct lint *lint, char *line)
 {
+    bool hydra = !lint->openmpi;
     line[strcspn(line, "#")] = '\0';
     if (!hydra && strchr(line, '\r'))
         return beo_fail(lint->err, "the line ends in CR, as Windows saves it");
@@ -100,21 +115,23 @@ static int lint_line(struct lint *lint, char *line, bool hydra)
     return result;
 }
 
-int beo_hostfile_lint(const char *text, const char *path, bool hydra, struct beo_error *err)
+int beo_hostfile_lint(const char *text, const char *path, int openmpi, struct beo_error *err)
 {
     if (beo_text_starts(text, "\xef\xbb\xbf"))
         return beo_fail(err, "%s:1: the file begins with a byte order mark", path);
-    struct lint lint = {.err = err};
+    struct lint lint = {.openmpi = openmpi, .err = err};
     char *copy = beo_strdup(text);
     size_t number = 0;
     int result = 0;
     for (char *cursor = copy, *line; result == 0 && (line = strsep(&cursor, "\n")); number++)
-        result = lint_line(&lint, line, hydra);
+        result = lint_line(&lint, line);
     if (result < 0)
         beo_fail_within(err, "%s:%zu", path, number);
-    else if (!lint.hosts.count)
+    else if (lint.ranks && lint.last_rank >= lint.ranks && openmpi < 5)
+        result = beo_fail(err, "%s: the ranks have a gap, which Open MPI 4 refuses", path);
+    else if (!lint.hosts.count && !lint.ranks)
         result = beo_fail(err, "%s: lists no hosts%s", path,
-                          hydra ? ", so Hydra runs every rank on this machine" : "");
+                          openmpi ? "" : ", so Hydra runs every rank on this machine");
     beo_names_free(&lint.hosts);
     free(copy);
     return result;

@@ -4,10 +4,8 @@
 
 #include "common/error.h"
 
-#include <stdbool.h>
-
-/* text is the file's own bytes, with any byte order mark. Returns -1 at the first thing that Hydra,
- * or else Open MPI, would refuse or misread, with "PATH:LINE: cause" in err. */
-int beo_hostfile_lint(const char *text, const char *path, bool hydra, struct beo_error *err);
+/* text is the file's own bytes, with any byte order mark. openmpi is its major version, or 0 for
+ * Hydra. Returns -1 at the first thing that it would refuse or misread, with "PATH:LINE: cause". */
+int beo_hostfile_lint(const char *text, const char *path, int openmpi, struct beo_error *err);
 
 #endif

@@ -17,7 +17,8 @@ char *beo_judge_hostfile(struct beo_doctor *doctor, const struct beo_patient *ho
     bool hydra = beo_doctor_uses(doctor, "mpich");
     struct beo_error err;
     if (doctor->hostfile && (hydra || beo_doctor_openmpi(doctor)) &&
-        beo_hostfile_lint(doctor->hostfile_text, doctor->hostfile, hydra, &err) < 0)
+        beo_hostfile_lint(doctor->hostfile_text, doctor->hostfile, beo_doctor_openmpi(doctor),
+                          &err) < 0)
         return beo_strdup(err.text);
     return beo_strdup(doctor->hostfile_fault);
 }
@@ -158,4 +159,12 @@ char *beo_judge_program_mpi(struct beo_doctor *doctor, const struct beo_patient 
     free(mpi);
     beo_linkage_free(&linkage);
     return evidence;
+}
+
+char *beo_judge_hpcc(struct beo_doctor *doctor, const struct beo_patient *host)
+{
+    if (!doctor->workdir || !beo_chart(host, "no_input"))
+        return NULL;
+    return beo_format("there is no %s/hpccinf.txt on this node, which gets rank 0",
+                      doctor->workdir);
 }

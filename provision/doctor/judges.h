@@ -27,7 +27,7 @@ beo_judge beo_judge_no_mpi, beo_judge_root, beo_judge_mixed, beo_judge_daemon, b
 /* judge_program.c */
 beo_judge beo_judge_hostfile, beo_judge_slots, beo_judge_crowded, beo_judge_workdir,
     beo_judge_program_architecture, beo_judge_program, beo_judge_program_library,
-    beo_judge_program_mpi;
+    beo_judge_program_mpi, beo_judge_hpcc;
 
 /* judge_slurm.c */
 beo_judge beo_judge_munge, beo_judge_slurm_cgroup, beo_judge_slurm_pmix, beo_judge_slurm_mpi,

@@ -119,6 +119,9 @@ find_program() {
     fi
 }
 
+# find_input FOLDER NAME - a folder that is missing or closed is another fault.
+find_input() { [ ! -x "$1" ] || [ -e "$1/$2" ] || value no_input "$2"; }
+
 # program_libraries SEARCH_PATH - of the copy that was sent, if one was.
 program_libraries() {
     [ -z "$FOLDER" ] || [ ! -f "$FOLDER/program" ] || PROGRAM=$FOLDER/program

@@ -192,7 +192,7 @@ static void any_answers_can_be_judged(void)
 static const char *lint(const char *text, bool hydra)
 {
     static struct beo_error err;
-    return beo_hostfile_lint(text, "f", hydra, &err) < 0 ? err.text : "";
+    return beo_hostfile_lint(text, "f", hydra ? 0 : 4, &err) < 0 ? err.text : "";
 }
 
 static void hostfiles_are_read_by_each_launchers_rules(void)
@@ -203,6 +203,9 @@ static void hostfiles_are_read_by_each_launchers_rules(void)
     ASSERT_CONTAINS(lint("n1\r\n", false), "f:1: the line ends in CR");
     ASSERT_CONTAINS(lint("n1\n\nn1 slots=1\n", false), "f:3: n1 comes again");
     ASSERT_CONTAINS(lint("n1 slots=2 max_slots=1", false), "max_slots is below");
+    ASSERT_TEXT(lint("rank 1=n1 slot=0\nrank 0=n1 slot=1\n", false), "");
+    ASSERT_CONTAINS(lint("rank 0=n1 slot=0\nrank 2=n1 slot=1\n", false), "a gap");
+    ASSERT_CONTAINS(lint("rank 0=n1\n", false), "f:1: Open MPI 4 needs slot=");
     ASSERT_CONTAINS(lint("n1 4", false), "Open MPI ignores '4'");
     ASSERT_CONTAINS(lint("n1 slots=2", true), "Hydra does not know 'slots=2'");
     ASSERT_CONTAINS(lint("n1:0", true), "above 0");

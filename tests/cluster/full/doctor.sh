@@ -111,7 +111,7 @@ test_fault_name_cut_at_the_first_dot() {
     finds cut-name=far.example
 }
 
-test_fault_orted_off_the_path() {
+test_fault_orted_missing() {
     edit n2 /usr/bin/orted 'rm $f'
     doctor
     finds daemon-missing=n2
@@ -215,6 +215,20 @@ test_fault_hostfile_verdicts_agree_with_the_launchers() {
         done
     done
     refute cat "$WORK/disagree"
+}
+
+test_fault_rankfile_without_cores() {
+    hostfile 'rank 0=n1\n'
+    doctor --hostfile hosts
+    finds hostfile=head
+}
+
+test_fault_hpcc_without_input() {
+    compile /opt/job
+    on head mv /opt/job/prog /opt/job/hpcc
+    spread /opt/job/hpcc n1 n2 n3 n4
+    before='cd /opt/job' doctor ./hpcc
+    finds hpcc-input=n1
 }
 
 test_fault_not_enough_slots() {
@@ -513,8 +527,8 @@ test_healthy_after_bootstrap() {
     on head beo bootstrap --yes "$nodes"
     doctor
     healthy
-    compile /root/job
-    on head 'chmod 700 /root'
+    compile /opt/job
+    on head 'chmod 700 /root; cp -r /opt/job /root'
     before='cd /root/job' doctor ./prog
     healthy
 }
