@@ -3,6 +3,7 @@
 # nothing to do: beo against Ansible with apt-cacher-ng. Both heads already hold
 # Open MPI and compilers, and neither has downloaded the nodes' packages.
 . "$(dirname "$0")/lib.sh"
+. "$TOP/bench/ansible/lib.sh"
 
 reruns=3
 ! $quick || reruns=1
@@ -27,11 +28,7 @@ assert_cluster_works beo
 beo_again=$(seconds_on head "$reruns" "$bootstrap")
 
 fresh_lab
-cp -r "$TOP/bench/ansible" "$(lab root head)/srv"
-cp "$TOP/templates/examples/pi.c" "$(lab root head)/srv/ansible"
-cp "$BUILD/libexec/beo/beo-agent-$(dpkg --print-architecture)" "$(lab root head)/srv/ansible/beo-agent"
-on head service apt-cacher-ng start >/dev/null
-wait_until 30 on head 'exec 3<>/dev/tcp/127.0.0.1/3142'
+prepare_ansible
 playbook='cd /srv/ansible && ansible-playbook cluster.yml'
 ansible_first=$(seconds_on head 1 "$playbook")
 ansible_cpu=$(lab_cpu_seconds)

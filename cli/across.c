@@ -103,6 +103,8 @@ static void add_flag(struct beo_list *argv, const struct beo_given *given)
 {
     beo_list_addf(argv, "--%s%s%s", given->option->name, given->value ? "=" : "",
                   given->value ? given->value : "");
+    if (strcmp(given->option->name, "queue") == 0) /* or that part would detach */
+        beo_list_add(argv, "--wait");
 }
 
 static void add_program(struct beo_list *argv, const struct beo_cli *cli)

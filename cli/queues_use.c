@@ -161,9 +161,7 @@ int beo_queues_release(struct beo_converge *converge, const struct beo_names *no
     if (converge->cli->cluster->queue_count && check_rest(converge, nodes, &err) < 0)
         return beo_cli_say(BEO_EXIT_USAGE, "change the queues first, or this would follow: %s",
                            err.text);
-    if (beo_cli_flag(converge->cli, "forget"))
-        return BEO_EXIT_OK;
-    beo_slurm_drain(&converge->plan, nodes);
+    beo_slurm_drain(&converge->plan, nodes, beo_cli_flag(converge->cli, "forget"));
     beo_progress_clear(&converge->progress);
     int status = beo_converge_status(converge);
     return status == BEO_EXIT_OK

@@ -31,7 +31,7 @@
 - hosts: nodes:localhost
   tasks:
     - name: Open MPI
-      apt: {name: openmpi-bin, install_recommends: false}
+      apt: {name: "{{ ['openmpi-bin'] + more_packages | default([]) }}", install_recommends: false}
       when: inventory_hostname != 'localhost'
     - name: Names
       blockinfile:

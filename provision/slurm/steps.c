@@ -193,7 +193,7 @@ static void write_head(const struct beo_machine *machine, struct beo_buffer *scr
     char *nodes = joined(&setup->layout.nodes);
     if (!queues.count || write_start(machine, script))
         BEO_CALL_WITH(script, &queues, "slurm_retire_all_but", nodes);
-    for (size_t i = 0; !plan->applying && i < remarks.count; i++)
+    for (size_t i = 0; i < remarks.count; i++)
         BEO_CALL(script, "slurm_remark", remarks.items[i]);
     if (queues.count) {
         char *filter = beo_layout_submit_filter(&setup->layout);
@@ -241,7 +241,7 @@ static void write_node(const struct beo_machine *node, struct beo_buffer *script
         beo_buffer_puts(script, plan->slurm->calls.data);
     bool owns_cores = !plan->shared_cores && node->node->slots <= node->member->cores;
     char *digest = beo_digest(plan->slurm->calls.data, plan->slurm->calls.length);
-    BEO_CALL(script, "slurm_worker", digest, owns_cores ? "yes" : "no");
+    BEO_CALL(script, "slurm_worker", digest, owns_cores ? "yes" : "no", node->name);
     free(digest);
 }
 
@@ -288,11 +288,11 @@ const struct beo_step beo_step_queue_proof = {
     .write = write_queue_proof,
 };
 
-void beo_slurm_drain(struct beo_plan *plan, const struct beo_names *nodes)
+void beo_slurm_drain(struct beo_plan *plan, const struct beo_names *nodes, bool dead)
 {
     struct beo_task *task = beo_steps_task(plan->head, !plan->dry_run);
     char *names = joined(nodes);
-    BEO_CALL(&task->script, "slurm_drain", names);
+    BEO_CALL(&task->script, "slurm_drain", names, dead ? "DOWN" : "");
     free(names);
     beo_task_start(task);
     beo_plan_wait(plan, "draining");

@@ -5,8 +5,8 @@
 #include "provision/steps/plan.h"
 
 /* Lets no new job start on the nodes, and blocks until their jobs have ended. A failure fails the
- * head. */
-void beo_slurm_drain(struct beo_plan *plan, const struct beo_names *nodes);
+ * head. The jobs of dead nodes are ended instead. */
+void beo_slurm_drain(struct beo_plan *plan, const struct beo_names *nodes, bool dead);
 
 /* For the plan, which holds it. Accepts NULL. */
 void beo_slurm_setup_destroy(struct beo_slurm_setup *setup);

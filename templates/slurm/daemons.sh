@@ -8,7 +8,7 @@ database=/var/lib/slurm/beo-database
 runs() {
     case $1 in
     munge) program=munged file=/run/munge/munged.pid ;;
-    beo-slurm-database) program=mariadbd file=/run/beo-slurm-database/pid ;;
+    beo-slurm-database) program=mariadbd file=/run/beo-slurm-database/public.pid ;;
     *) program=$1 file=/run/$1.pid ;;
     esac
     # A daemon that has ended stays a zombie until init reaps it.
@@ -35,7 +35,10 @@ start() {
         ;;
     beo-slurm-database)
         install -d -o slurm -g slurm /run/beo-slurm-database
-        as slurm setsid -f mariadbd --defaults-file="$database/my.cnf"
+        # Its own pid file is not readable by everyone.
+        # shellcheck disable=SC2016
+        as slurm setsid -f sh -c 'echo $$ >"$1" && exec mariadbd --defaults-file="$2"' sh \
+            "$file" "$database/my.cnf"
         ;;
     slurmdbd) MYSQL_UNIX_PORT=/run/beo-slurm-database/socket slurmdbd ;;
     slurmd) prlimit --memlock=unlimited --pid $$ 2>/dev/null || : && slurmd ;;

@@ -31,7 +31,6 @@ innodb-file-per-table=0
 innodb-flush-log-at-trx-commit=2"
     database_stamp=$(printf %s "$* $database_settings" | digest)
     put "$DATABASE/my.cnf" 644 "$database_settings"
-    [ "$MODE" = check ] || chown slurm: "$DATABASE"
     slurm_secret "$DATABASE/account.sql" slurm \
         "CREATE OR REPLACE USER slurmdbd@localhost IDENTIFIED BY '$1';
 GRANT ALL ON slurm_acct_db.* TO slurmdbd@localhost;"

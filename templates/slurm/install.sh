@@ -28,7 +28,7 @@ slurm_secret() {
     claim file "$1"
     if [ -w /etc ] || ! grep -qsx "$secret_stamp" "$OWN/${1##*/}.stamp"; then
         put "$1" 600 "$3"
-        [ "$MODE" = check ] || chown "$2:" "$1"
+        [ "$MODE" = check ] || [ ! -w /etc ] || chown "$2:" "$1"
     fi
     put "$OWN/${1##*/}.stamp" 644 "$secret_stamp"
 }
@@ -130,7 +130,7 @@ slurm_cgroups() {
     fi
 }
 
-# slurm_worker STAMP OWNS_CORES - cores that are shared, or fewer than declared, pin nothing.
+# slurm_worker STAMP OWNS_CORES NAME - cores that are shared, or fewer than declared, pin nothing.
 slurm_worker() {
     worker_cgroups=$(slurm_cgroups) worker_tracking=linuxproc worker_tasks=none
     [ "$2" = no ] || worker_tasks=affinity
@@ -147,6 +147,8 @@ slurm_worker() {
 ConstrainCores=$2${NL}ConstrainRAMSpace=yes${NL}ConstrainSwapSpace=yes"
     slurm_daemon slurmd "$1-$2-$worker_cgroups"
     slurm_at_boot
+    [ "$MODE" = check ] || slurm_await 60 slurm_all_answer "$3" ||
+        slurm_die /var/log/slurm/slurmd.log "slurmd has not joined the head, which needs TCP port 6817 open, and this clock"
 }
 
 slurm_answers() { timeout 2 scontrol ping | grep -q ' UP'; }

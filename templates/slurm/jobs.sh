@@ -36,14 +36,14 @@ slurm_wake() {
     slurm_await 20 slurm_answers
 }
 
-# slurm_drain NODES
+# slurm_drain NODES [DOWN] - DOWN ends their jobs at once.
 slurm_drain() {
     slurm_is_ours && [ -f /etc/slurm/slurm.conf ] || return 0
     drain_nodes=$(slurm_listed NodeName only "$1")
     [ -n "$drain_nodes" ] || return 0
-    unrecorded_change "drain $drain_nodes, and wait for the jobs there" || return 0
+    unrecorded_change "take $drain_nodes out of Slurm, once no job runs there" || return 0
     slurm_wake || { note "Slurm does not start, so no job was waited for" && return 0; }
-    logged scontrol scontrol update "NodeName=$drain_nodes" State=DRAIN "Reason=$SLURM_REASON"
+    logged scontrol scontrol update "NodeName=$drain_nodes" "State=${2:-DRAIN}" "Reason=$SLURM_REASON"
     # A job on a node that has died would never end.
     drain_nodes=$(sinfo -h -a -N -r -n "$drain_nodes" -o %N | sort -u | paste -s -d ,)
     [ -z "$drain_nodes" ] || slurm_outwait "on $(scontrol show hostlist "$drain_nodes")" -w "$drain_nodes"
@@ -57,6 +57,8 @@ slurm_retire_all_but() {
     retire_queues=$(slurm_listed PartitionName but "$(IFS=, && echo "$*")")
     if [ -n "$retire_queues" ] &&
         unrecorded_change "close the queue $retire_queues, and wait for its jobs" && slurm_wake; then
+        # Should the queue stay after all, a restart opens it again.
+        echo closing >"$OWN/slurmctld.started"
         for queue in $(echo "$retire_queues" | tr , ' '); do
             logged scontrol scontrol update "PartitionName=$queue" State=DRAIN
         done
@@ -76,7 +78,8 @@ slurm_resume() {
 }
 
 slurm_silent_nodes() {
-    sinfo -h -a -N -n "$1" -o '%N %T' | awk '$2 ~ /^unknown|^inval|\*$/ { print $1 }' | sort -u
+    silent_states=$(timeout 5 sinfo -h -a -N -n "$1" -o '%N %T') || silent_states="$1 unknown"
+    echo "$silent_states" | awk '$2 ~ /^unknown|^inval|\*$/ { print $1 }' | sort -u
 }
 
 slurm_all_answer() { [ -z "$(slurm_silent_nodes "$1")" ]; }

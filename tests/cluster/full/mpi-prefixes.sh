@@ -1,17 +1,10 @@
 #!/bin/bash
 # Open MPI 5 and MPICH from conda-forge as prefix stacks, beside the distribution's Open MPI 4.
 . "$(dirname "$0")/../lib.sh"
+. "$(dirname "$0")/../shared/conda.sh"
 lab_up 3 --mpi all --tools nodes
 lab docker0 all
 on head beo bootstrap --yes 'n[1-3]' >/dev/null
-
-# conda_prefix PACKAGE PATH - installs it on the head.
-conda_prefix() {
-    command -v micromamba >/dev/null || skip 'needs micromamba'
-    micromamba create -q -y -p "$WORK/conda" --relocate-prefix "$2" -c conda-forge "$1"
-    tar -cf - -C "$WORK/conda" . | on head "mkdir -p $2 && tar -xf - -C $2"
-    rm -rf "$WORK/conda"
-}
 
 # assert_plain_use_works USER MACHINEFILE
 assert_plain_use_works() {

@@ -2,50 +2,16 @@
 # NFS and clocks, in virtual machines: lab hosts share one clock, and a kernel that may lack NFS.
 # The guests' disks are copies of lab hosts, and they use the lab's network.
 . "$(dirname "$0")/../lib.sh"
-"$TOP/.ci/install" vm
-KERNEL=linux-image-cloud-amd64
-apt-cache show "$KERNEL" >/dev/null 2>&1 || KERNEL=linux-image-virtual
-lab_up 2 --systemd all --packages "all=$KERNEL,initramfs-tools,udev" \
+. "$(dirname "$0")/../shared/guests.sh"
+lab_up 2 --systemd all --packages "all=$GUEST_PACKAGES" \
     --packages head=nfs-kernel-server,chrony --packages n1=nfs-common,chrony \
     --packages n2=nfs-common,systemd-timesyncd
-cp -L "$(lab root n1)/vmlinuz" "$(lab root n1)/initrd.img" "$WORK" 2>/dev/null ||
-    cp -L "$(lab root n1)/boot/vmlinuz" "$(lab root n1)/boot/initrd.img" "$WORK"
 on head "mkdir -p /usr/local/libexec; cp --remove-destination /opt/beo/bin/beo{,-agent,-monitor} /usr/local/bin
     cp -r /opt/beo/libexec/beo /usr/local/libexec/; cat .ssh/id_ed25519.pub >>.ssh/authorized_keys
     systemctl enable --quiet ssh 2>/dev/null || :"
 on head cat .ssh/id_ed25519 >"$WORK/key"
 chmod 600 "$WORK/key"
-for host in head n1 n2; do
-    on "$host" "mkdir -p /etc/systemd/network; systemctl unmask --quiet systemd-networkd ssh
-        systemctl enable --quiet systemd-networkd ssh
-        printf '[Match]\nName=e*\n[Network]\nAddress=$(lab address "$host")/16\n' >/etc/systemd/network/lab.network
-        sed -i '/^pool/d' /etc/chrony/chrony.conf 2>/dev/null || :"
-    mke2fs -q -t ext4 -d "$(lab root "$host")" "$WORK/$host.img" 2G >/dev/null
-done
-
-# Each guest takes the place of its lab host, on a tap device beside that host's link.
-boot() {
-    local host=$1
-    shift
-    lab net "$host" qemu-system-x86_64 -m 512 -accel tcg -display none -daemonize \
-        -pidfile "$WORK/$host.pid" -serial "file:$WORK/$host.console" -kernel "$WORK/vmlinuz" \
-        -initrd "$WORK/initrd.img" -append 'root=/dev/vda rw console=ttyS0 quiet' \
-        -drive "file=$WORK/$host.img,format=raw,if=virtio,cache=unsafe" -device virtio-rng-pci \
-        -netdev tap,id=lab,ifname=tap0,script=no,downscript=no \
-        -device "virtio-net-pci,netdev=lab,mac=52:54:00:00:00:0${host//[^0-9]/}$([[ $host != head ]] || echo 9)" "$@"
-}
-power_off() {
-    [[ -s $WORK/$1.pid ]] || return 0
-    local pid
-    pid=$(<"$WORK/$1.pid")
-    kill "$pid"
-    while [[ -e /proc/$pid/fd/0 ]]; do sleep 0.1; done
-}
-for host in head n1 n2; do
-    lab net "$host" sh -c 'ip address flush dev eth0; ip tuntap add tap0 mode tap; ip link add wire type bridge
-        for link in eth0 tap0; do ip link set $link master wire up; done; ip link set wire up'
-    at_exit power_off "$host"
-done
+for host in head n1 n2; do make_guest "$host"; done
 lab net head ip address add 10.77.0.9/16 dev wire
 guest() {
     lab net head ssh -q -F /dev/null -i "$WORK/key" -o BatchMode=yes -o ConnectTimeout=20 \
