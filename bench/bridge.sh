@@ -2,7 +2,7 @@
 # libbeo-bridge beside native MPI inside a cluster, and beside the link between two.
 # Cluster 0 is the head and n1; cluster 1 is n2.
 . "$(dirname "$0")/lib.sh"
-lab_up 2 --mpi all --packages head=socat >&2
+lab_up 2 --mpi all --packages head=socat --packages nodes=libopenmpi-dev,gcc >&2
 
 cp "$TOP"/bench/bridge/*.c "$TOP/tests/data/bridge/act.c" "$(lab root head)/tmp"
 on head 'cd /tmp; umask 077; head -c 32 /dev/urandom | base64 >key
@@ -50,6 +50,16 @@ row_alone "bridge, between clusters: bandwidth, no cap" MB/s "${figures#* }"
 lab cap n2 1gbit
 figures=$(across localhost 7000 ./measure between)
 row "bridge, between clusters: bandwidth" MB/s "${figures#* }" "1 Gbit/s" 125 0.9
+
+# beo run --across, from the head to n1 and n2 as two remote clusters.
+lab account nodes alice
+on head 'mkdir -p /etc/beo; for n in 1 2; do echo "head = \"alice@n$n\";" >/etc/beo/c$n.cfg; done'
+run_across() { on head env -C /tmp beo run -q --across c1:1,c2:1 "$@"; }
+figures=$(run_across measure.c between)
+row "bridge, run --across: bandwidth" MB/s "${figures#* }" "1 Gbit/s" 125 0.9
+figures=$(run_across --via-ssh measure.c between)
+row "bridge, run --across, through SSH: bandwidth" MB/s "${figures#* }" "1 Gbit/s" 125 0.9
+row_alone "bridge, run --across, through SSH: 8 B one way" us "${figures% *}"
 lab cap n2 off
 
 # 5 ms each way.
@@ -59,9 +69,9 @@ figures=$(across localhost 7001 ./measure calls)
 wait
 row "bridge, 1,000 calls at once over 10 ms" s "${figures#* }e-6" "one by one" "${figures% *}e-6" 100
 
-across localhost,n1 7000 ./act idle >"$WORK/idle" 2>&1 &
-wait_until 60 grep -q 'rank 2 idles' "$WORK/idle"
+run_across act.c idle >"$WORK/idle" 2>&1 &
+wait_until 60 grep -q 'rank 1 idles' "$WORK/idle"
 began=$EPOCHREALTIME
 lab partition n2
 refute wait $!
-row_alone "bridge, from a lost link until both jobs have ended" s "$(calc "$EPOCHREALTIME - $began")" 10
+row_alone "bridge, from a lost cluster until run --across has ended" s "$(calc "$EPOCHREALTIME - $began")" 10

@@ -56,7 +56,7 @@ test_it_can_be_detached() {
 # ends_after STATUS COMMAND...
 ends_after() {
     local began
-    start_idle
+    start_idle --quiet
     began=$SECONDS
     "${@:2}"
     finish_idle

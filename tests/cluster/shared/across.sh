@@ -14,6 +14,7 @@ start_idle() {
     wait_until 100 grep -q 'rank 3 idles' "$WORK/idle"
 }
 
+# shellcheck disable=SC2034 # the assertions read err
 finish_idle() {
     run wait "$idle"
     err=$(<"$WORK/idle")
