@@ -5,11 +5,12 @@
 #include <string.h>
 
 /* In the order of the help. */
-#define COMMANDS(ROW)                                                                      \
-    ROW(bootstrap)                                                                         \
-    ROW(remove)                                                                            \
-    ROW(nodes) ROW(exec) ROW(copy) ROW(fetch) ROW(mpi) ROW(machinefile) ROW(run) ROW(jobs) \
-        ROW(top) ROW(status) ROW(history) ROW(graph) ROW(monitor) ROW(doctor) ROW(bench)   \
+#define COMMANDS(ROW)                                                                         \
+    ROW(bootstrap)                                                                            \
+    ROW(remove)                                                                               \
+    ROW(nodes)                                                                                \
+    ROW(clusters) ROW(exec) ROW(copy) ROW(fetch) ROW(mpi) ROW(machinefile) ROW(run) ROW(jobs) \
+        ROW(top) ROW(status) ROW(history) ROW(graph) ROW(monitor) ROW(doctor) ROW(bench)      \
             ROW(queues) ROW(serve)
 
 #define DECLARE(name) extern const struct beo_command beo_command_##name __attribute__((weak));

@@ -4,7 +4,9 @@
 #include "cli/remote.h"
 #include "common/template.h"
 #include "common/text.h"
-#include "monitor/client.h"
+#include "monitor/report.h"
+#include "provision/remote/sinfo.h"
+#include "provision/remote/view.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -118,16 +120,12 @@ static bool needs_load(const struct beo_offer *offer, const struct beo_wish *wis
     return wish->idle || offer->only_when_idle;
 }
 
-/* Marks the offers that the monitor has said enough about. */
-static void ask_monitor(struct beo_offers *offers, const struct beo_wish *wish, bool *known)
+/* Marks the offers that the snapshot says enough about. */
+static void take_snapshot(struct beo_offers *offers, const struct beo_wish *wish,
+                          const struct beo_snapshot *snapshot, bool *known)
 {
-    struct beo_client *client = beo_client_create(&offers->cli->places);
-    struct beo_snapshot snapshot = {0};
-    struct beo_error err;
-    if (beo_client_snapshot(client, &snapshot, &err) < 0 && !beo_client_monitor_absent(client))
-        beo_cli_say(0, "%s; asking the nodes by SSH", err.text);
-    for (size_t i = 0; i < snapshot.node_count; i++) {
-        const struct beo_node_status *status = &snapshot.nodes[i];
+    for (size_t i = 0; i < snapshot->node_count; i++) {
+        const struct beo_node_status *status = &snapshot->nodes[i];
         size_t at = beo_names_find(&offers->names, status->name);
         if (at == BEO_NOT_FOUND || status->state == BEO_STATE_UNKNOWN)
             continue;
@@ -138,8 +136,65 @@ static void ask_monitor(struct beo_offers *offers, const struct beo_wish *wish, 
         known[at] = !(needs_load(offer, wish) && isnan(offer->busy_threads)) &&
                     !(offer->only_when_idle && isnan(offer->users));
     }
+}
+
+static void ask_monitor(struct beo_offers *offers, const struct beo_wish *wish, bool *known)
+{
+    struct beo_client *client = beo_client_create(&offers->cli->places);
+    struct beo_snapshot snapshot = {0};
+    struct beo_error err;
+    if (beo_client_snapshot(client, &snapshot, &err) < 0 && !beo_client_monitor_absent(client))
+        beo_cli_say(0, "%s; asking the nodes by SSH", err.text);
+    take_snapshot(offers, wish, &snapshot, known);
     beo_snapshot_free(&snapshot);
     beo_client_destroy(client);
+}
+
+/* A centre lets nobody log in to a node without a job there, so Slurm's word is final. */
+static void take_slurms_word(struct beo_offers *offers, bool *known)
+{
+    struct beo_sinfo sinfo = {0};
+    beo_sinfo_parse(offers->cli->remote->slurm_nodes, &sinfo);
+    for (size_t i = 0; i < sinfo.names.count; i++) {
+        size_t at = beo_names_find(&offers->names, sinfo.names.items[i]);
+        if (at == BEO_NOT_FOUND)
+            continue;
+        struct beo_offer *offer = &offers->site.offers[at];
+        offer->busy_threads = fmax(offer->busy_threads, sinfo.nodes[i].allocated_threads);
+        if (!known[at])
+            offer->mem_free_bytes = sinfo.nodes[i].mem_total_bytes;
+        if (!sinfo.nodes[i].takes_jobs)
+            beo_offers_withdraw(offers, sinfo.names.items[i],
+                                sinfo.nodes[i].up ? sinfo.nodes[i].state : "down");
+        known[at] = true;
+    }
+    beo_sinfo_free(&sinfo);
+}
+
+static bool keep_view(void *context, json_t *view)
+{
+    struct beo_events alerts = {0};
+    if (strcmp(json_string_value(json_object_get(view, "source")), "monitor") == 0)
+        beo_report_read(view, context, &alerts);
+    beo_events_free(&alerts);
+    return false;
+}
+
+static void ask_head(struct beo_offers *offers, const struct beo_wish *wish, bool *known)
+{
+    const struct beo_cli *cli = offers->cli;
+    struct beo_snapshot snapshot = {0};
+    struct beo_error err;
+    struct beo_remote_watch watch = {.remote = cli->remote,
+                                     .cluster = cli->cluster->head.cluster,
+                                     .needs_nodes = true,
+                                     .on_view = keep_view,
+                                     .context = &snapshot};
+    if (cli->remote->beo_inventory && beo_remote_watch(&watch, &err) < 0)
+        beo_cli_say(0, "%s; asking the nodes by SSH", err.text);
+    take_snapshot(offers, wish, &snapshot, known);
+    take_slurms_word(offers, known);
+    beo_snapshot_free(&snapshot);
 }
 
 /* The number on the line of templates/run/offer.sh that starts with key, or NaN. */
@@ -265,7 +320,7 @@ int beo_offers_update(struct beo_offers *offers, const struct beo_wish *wish)
     double *speeds = stored_speeds(offers, wish);
     int status = BEO_EXIT_OK;
     if (!beo_cli_flag(offers->cli, "offline")) {
-        ask_monitor(offers, wish, known);
+        (offers->cli->remote ? ask_head : ask_monitor)(offers, wish, known);
         forget_partial_speeds(offers, speeds);
         status = ask_nodes(offers, wish, known, speeds);
     }

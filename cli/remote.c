@@ -31,7 +31,8 @@ int beo_cli_survey(const struct beo_cli *cli, struct beo_error *err)
     struct beo_remote *remote = cli->remote;
     if (!remote || remote->hostname)
         return 0;
-    if (!remote->ssh && !(remote->ssh = beo_login_client(&(struct beo_login){0}, cli, err)))
+    if (!remote->ssh && !(remote->ssh = beo_login_client(
+                              &(struct beo_login){.batch = beo_cli_flag(cli, "batch")}, cli, err)))
         return -1;
     return beo_remote_survey(remote, &cli->cluster->head, err);
 }

@@ -1,27 +1,24 @@
-#include "cli/series.h"
-#include "cli/table.h"
+#include "cli/status.h"
+
+#include "cli/clusters.h"
 #include "common/units.h"
+#include "monitor/report.h"
+#include "provision/remote/view.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SETTLE_SECONDS 6
 #define SETTLE_POLL_US 100000
-
-struct report {
-    struct beo_names chosen;
-    struct beo_snapshot snapshot;
-    struct beo_node_status *nodes; /* beside chosen */
-    struct beo_events alerts;
-    json_t *own;
-    struct beo_names metrics;                    /* for JSON; all if empty */
-    struct beo_names not_up[BEO_STATE_DOWN + 1]; /* by state */
-};
+#define PHASE_NS 300000000 /* agents sample on the second, and by now all have been heard */
 
 /* Returns whether any is unknown. */
-static bool pick_nodes(struct report *report)
+static bool pick_nodes(struct beo_status *report)
 {
+    report->nodes = beo_resize(report->nodes, report->chosen.count, sizeof *report->nodes);
     for (size_t i = 0; i < report->chosen.count; i++) {
         report->nodes[i] = (struct beo_node_status){.name = report->chosen.items[i], .age_s = NAN};
         for (size_t id = 0; id < BEO_METRIC_COUNT; id++)
@@ -39,9 +36,19 @@ static bool pick_nodes(struct report *report)
     return known < report->chosen.count;
 }
 
+/* Returns whether to go on. */
+static bool show(struct beo_status *report)
+{
+    beo_status_print(report);
+    if (report->follow && !report->cli->json)
+        putchar('\n');
+    if (!report->follow)
+        report->status = beo_status_conclude(report);
+    return fflush(stdout) == 0 && !ferror(stdout) && report->follow;
+}
+
 /* Just after the monitor starts, a moment's wait tells up from down. */
-static int gather(struct beo_client *client, struct report *report, bool json,
-                  struct beo_error *err)
+static int gather(struct beo_client *client, struct beo_status *report, struct beo_error *err)
 {
     double deadline = beo_monotonic_seconds() + SETTLE_SECONDS;
     for (;; usleep(SETTLE_POLL_US)) {
@@ -50,146 +57,78 @@ static int gather(struct beo_client *client, struct report *report, bool json,
         if (!pick_nodes(report) || !report->snapshot.settling || beo_monotonic_seconds() > deadline)
             break;
     }
-    for (size_t i = 0; i < report->chosen.count; i++)
-        if (report->nodes[i].state != BEO_STATE_UP)
-            beo_names_add(&report->not_up[report->nodes[i].state], report->nodes[i].name);
-    if (json && !(report->own = beo_client_own_metrics(client, NULL, err)))
+    json_decref(report->own);
+    beo_events_free(&report->alerts);
+    report->alerts = (struct beo_events){0};
+    if (report->cli->json && !(report->own = beo_client_own_metrics(client, NULL, err)))
         return -1;
     return beo_client_alerts(client, &report->alerts, err);
 }
 
-/* For each chosen node, its alerts as JSON, or NULL. The caller releases them and the array. */
-static json_t **alerts_by_node(const struct report *report)
+static int watch_here(struct beo_status *report, struct beo_error *err)
 {
-    json_t **lists = beo_alloc(report->chosen.count, sizeof *lists);
-    for (size_t i = 0; i < report->alerts.count; i++) {
-        const struct beo_event *alert = &report->alerts.items[i];
-        size_t at = beo_names_find(&report->chosen, alert->nodes);
-        if (at == BEO_NOT_FOUND)
-            continue;
-        if (!lists[at])
-            lists[at] = json_array();
-        json_array_append_new(lists[at],
-                              json_pack("{ss ss sI}", "kind", alert->kind, "message",
-                                        alert->message, "since", (json_int_t)alert->time));
+    struct beo_client *client = beo_client_create(&report->cli->places);
+    int result;
+    report->source = "monitor";
+    while ((result = gather(client, report, err)) == 0 && show(report))
+        clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &(struct timespec){time(NULL) + 1, PHASE_NS},
+                        NULL);
+    beo_client_destroy(client);
+    return result;
+}
+
+static json_t *others_by_node(const json_t *view)
+{
+    const json_t *nodes = json_object_get(view, "nodes");
+    json_t *own = json_object();
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        json_t *node = json_array_get(nodes, i);
+        for (size_t id = 0; id < BEO_METRIC_COUNT; id++)
+            json_object_del(node, beo_metrics[id].name);
+        json_object_set(own, json_string_value(json_object_get(node, "name")), node);
     }
-    return lists;
+    return own;
 }
 
-static json_t *count_json(int count)
+static bool on_view(void *context, json_t *view)
 {
-    return count ? json_integer(count) : json_null();
-}
-
-static bool is_wanted(const struct report *report, const char *metric)
-{
-    return !report->metrics.count || beo_names_has(&report->metrics, metric);
-}
-
-static void add_node_json(const struct report *report, const struct beo_node_status *node,
-                          json_t *alerts, struct beo_buffer *out)
-{
-    json_t *json = json_pack(
-        "{ss ss so so so so so so}", "name", node->name, "state", beo_state_name(node->state),
-        "age_s", beo_json_value(node->age_s, false), "sockets", count_json(node->sockets), "cores",
-        count_json(node->cores), "threads", count_json(node->threads), "numa_nodes",
-        count_json(node->numa_nodes), "alerts", alerts ? alerts : json_array());
-    const char *name;
-    json_t *value;
-    json_object_foreach (json_object_get(report->own, node->name), name, value)
-        if (is_wanted(report, name) && !json_object_get(json, name))
-            json_object_set(json, name, value);
-    beo_buffer_puts(out, "\n  {");
-    beo_json_add_members(out, json);
-    for (size_t id = 0; id < BEO_METRIC_COUNT; id++)
-        if (is_wanted(report, beo_metrics[id].name))
-            beo_json_add_metric(out, beo_metrics[id].name, node->values[id], false);
-    beo_buffer_puts(out, "}");
-}
-
-static void print_json(const struct report *report)
-{
-    const struct beo_snapshot *snapshot = &report->snapshot;
-    struct beo_buffer out = {0};
-    beo_buffer_puts(&out, "{");
-    beo_json_add_members(&out, json_pack("{sI si ss?}", "time", (json_int_t)snapshot->time,
-                                         "interval_s", snapshot->interval_s, "trouble",
-                                         *snapshot->trouble ? snapshot->trouble : NULL));
-    beo_buffer_puts(&out, ", \"nodes\": [");
-    json_t **alerts = alerts_by_node(report);
-    for (size_t i = 0; i < report->chosen.count; i++) {
-        beo_buffer_puts(&out, i ? "," : "");
-        add_node_json(report, &report->nodes[i], alerts[i], &out);
-        fwrite(out.data, 1, out.length, stdout);
-        beo_buffer_set_length(&out, 0);
+    static const char *const sources[] = {"monitor", "slurm", "host"};
+    struct beo_status *report = context;
+    const struct beo_cli *cli = report->cli;
+    for (size_t i = 0; i < BEO_COUNT(sources); i++)
+        if (strcmp(json_string_value(json_object_get(view, "source")), sources[i]) == 0)
+            report->source = sources[i];
+    /* A monitor may stop or start while we follow, so the choice is put back afterwards. */
+    struct beo_names chosen = report->chosen;
+    bool alone = strcmp(report->source, "host") == 0 && !beo_cli_flag(cli, "nodes") &&
+                 !beo_cli_flag(cli, "group");
+    if (alone) {
+        report->chosen = (struct beo_names){0};
+        beo_names_add(&report->chosen, cli->remote->hostname);
     }
-    puts("\n]}");
-    free(alerts);
-    beo_buffer_free(&out);
-}
-
-static void add_note(struct beo_list *cells, const struct beo_node_status *node, json_t *alerts)
-{
-    struct beo_buffer note = {0};
-    if (node->state == BEO_STATE_UNKNOWN)
-        beo_buffer_puts(&note, "not bootstrapped");
-    else if (node->state == BEO_STATE_DOWN && isnan(node->age_s))
-        beo_buffer_puts(&note, "has never reported");
-    else if (node->state == BEO_STATE_DOWN)
-        beo_buffer_printf(&note, "last seen %s ago", beo_show_duration(node->age_s).text);
-    for (size_t i = 0; node->state == BEO_STATE_UP && i < json_array_size(alerts); i++)
-        beo_buffer_printf(&note, "%s%s", i ? "; " : "",
-                          json_string_value(json_object_get(json_array_get(alerts, i), "message")));
-    beo_list_add_owned(cells, beo_buffer_take(&note));
-    json_decref(alerts);
-}
-
-static void add_row(struct beo_list *cells, const struct beo_node_status *node)
-{
-    const double *values = node->values;
-    beo_list_add(cells, node->name);
-    beo_list_add(cells, beo_state_name(node->state));
-    beo_list_addf(cells, node->cores ? "%d" : "-", node->cores);
-    beo_list_addf(cells, isnan(values[BEO_CPU_PERCENT]) ? "-" : "%.0f%%", values[BEO_CPU_PERCENT]);
-    beo_list_addf(cells, isnan(values[BEO_LOAD1]) ? "-" : "%.2f", values[BEO_LOAD1]);
-    static const enum beo_metric_id sizes[] = {BEO_MEM_USED_BYTES, BEO_MEM_TOTAL_BYTES,
-                                               BEO_NET_RX_BYTES_PER_S, BEO_NET_TX_BYTES_PER_S};
-    for (size_t i = 0; i < BEO_COUNT(sizes); i++)
-        beo_list_add(cells, beo_show_bytes(values[sizes[i]]).text);
-    beo_list_add(cells, beo_show_duration(values[BEO_UPTIME_S]).text);
-}
-
-static void print_table(const struct report *report)
-{
-    struct beo_table table = {.align = "llrrrrrrrrl"};
-    beo_list_split(&table.cells, "NODE STATE CORES CPU LOAD USED MEMORY RX/S TX/S UPTIME", " ");
-    beo_list_add(&table.cells, "");
-    json_t **alerts = alerts_by_node(report);
-    for (size_t i = 0; i < report->chosen.count; i++) {
-        add_row(&table.cells, &report->nodes[i]);
-        add_note(&table.cells, &report->nodes[i], alerts[i]);
+    beo_report_read(view, &report->snapshot, &report->alerts);
+    json_decref(report->own);
+    report->own = others_by_node(view);
+    pick_nodes(report);
+    bool goes_on = show(report);
+    if (alone) {
+        beo_names_free(&report->chosen);
+        report->chosen = chosen;
     }
-    free(alerts);
-    beo_table_print(&table);
+    return goes_on;
 }
 
-static int conclude(const struct report *report)
+static int watch_there(struct beo_status *report, struct beo_error *err)
 {
-    int status = BEO_EXIT_OK;
-    fflush(stdout);
-    if (*report->snapshot.trouble)
-        beo_cli_say(status, "%s", report->snapshot.trouble);
-    for (size_t state = 0; state < BEO_COUNT(report->not_up); state++) {
-        const struct beo_names *names = &report->not_up[state];
-        if (!names->count)
-            continue;
-        char *folded = beo_nodeset_fold(names->items, names->count);
-        status = beo_cli_say(BEO_EXIT_FAILED, "%zu of %zu %s: %s%s", names->count,
-                             report->chosen.count, beo_state_name((enum beo_state)state), folded,
-                             state == BEO_STATE_UNKNOWN ? "; run `beo bootstrap`" : "");
-        free(folded);
-    }
-    return status;
+    const struct beo_cli *cli = report->cli;
+    struct beo_remote_watch watch = {.remote = cli->remote,
+                                     .cluster = cli->cluster->head.cluster,
+                                     .follow = report->follow,
+                                     .on_view = on_view,
+                                     .context = report};
+    if (beo_remote_watch(&watch, err) < 0)
+        return -1;
+    return report->source ? 0 : beo_fail(err, "head %s gave no report", cli->remote->hostname);
 }
 
 /* Any name may be a node's own metric, so none is refused. */
@@ -213,36 +152,34 @@ static int run(struct beo_cli *cli)
         return beo_cli_usage(cli, "--metric goes with --json");
     if (cli->arg_count)
         return beo_cli_usage(cli, "choose nodes with -w %s", cli->args[0]);
-    struct report report = {0};
+    if (beo_cli_flag(cli, "all-clusters"))
+        return beo_clusters_status(cli);
+    struct beo_status report = {.cli = cli, .follow = beo_cli_flag(cli, "follow")};
     struct beo_error err;
-    struct beo_client *client = beo_client_create(&cli->places);
     int status;
     choose_metrics(cli, &report.metrics);
-    if (beo_cli_choose(cli, BEO_CHOOSE_MEMBERS, &report.chosen, &err) < 0) {
+    if (beo_cli_choose(cli, BEO_CHOOSE_MEMBERS, &report.chosen, &err) < 0)
         status = beo_cli_fail(BEO_EXIT_USAGE, &err);
-    } else {
-        report.nodes = beo_alloc(report.chosen.count, sizeof *report.nodes);
-        if (gather(client, &report, cli->json, &err) < 0) {
-            status = beo_cli_fail(BEO_EXIT_FAILED, &err);
-        } else {
-            (cli->json ? print_json : print_table)(&report);
-            status = conclude(&report);
-        }
-    }
-    for (size_t state = 0; state < BEO_COUNT(report.not_up); state++)
-        beo_names_free(&report.not_up[state]);
+    else if ((cli->remote ? watch_there : watch_here)(&report, &err) == 0)
+        status = report.status;
+    else if (cli->remote && beo_ssh_interrupted(cli->remote->ssh))
+        status = BEO_EXIT_INTERRUPTED;
+    else
+        status = beo_cli_fail(BEO_EXIT_FAILED, &err);
     json_decref(report.own);
     beo_names_free(&report.metrics);
     beo_events_free(&report.alerts);
     free(report.nodes);
     beo_snapshot_free(&report.snapshot);
     beo_names_free(&report.chosen);
-    beo_client_destroy(client);
     return status;
 }
 
 static const struct beo_option options[] = {
     {"metric", 0, "NAME", "with --json, only this metric; repeat it or use commas"},
+    {"follow", 'f', NULL, "go on reporting; as JSON, one object a line"},
+    BEO_ALL_CLUSTERS_OPTION,
+    {"batch", 0, NULL, "never ask for a password, or about a remote head's key"},
     {0},
 };
 
@@ -250,7 +187,7 @@ const struct beo_command beo_command_status = {
     .name = "status",
     .usage = "[-w SET]",
     .summary = "Show each node's state and load; exit 1 if one is not up",
-    .example = "beo status\nbeo status -g gpu --json",
+    .example = "beo status\nbeo status -g gpu --json\nbeo status --all-clusters",
     .options = options,
     .run = run,
 };

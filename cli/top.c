@@ -1,5 +1,7 @@
 /* beo top: flags in, then the dashboard. */
 #include "tui/top.h"
+#include "cli/clusters.h"
+#include "cli/feeds.h"
 #include "cli/top_actions.h"
 #include "common/file.h"
 #include "tui/moment.h"
@@ -30,6 +32,7 @@ static const struct beo_option options[] = {
     {"by", 0, "WHAT", "arrange the map by switch, group or none"},
     {"since", 0, "DURATION", "how far back a node's graphs reach, 1m to 1y (5m)"},
     {"at", 0, "TIME", "show the past: 03:12, 2h, '2031-05-17 03:12'"},
+    BEO_ALL_CLUSTERS_OPTION,
     {"delay", 'd', "DURATION", "between refreshes, 1s to 1m (1s)"},
     {"size", 0, "COLSxLINES", "of the frame that --once prints; COLS alone for all lines"},
     {"no-color", 'C', NULL, "no colour; so does NO_COLOR=1"},
@@ -133,7 +136,7 @@ static int read_settings(struct beo_cli *cli, struct beo_top *top, struct beo_er
     /* Only this category: numbers keep their decimal point. */
     setlocale(LC_CTYPE, "");
     *top = (struct beo_top){
-        .places = &cli->places,
+        .origin.places = &cli->places,
         /* The fonts of the Linux console lack the partial blocks. */
         .unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 && !beo_cli_flag(cli, "ascii") &&
                    !(terminal && strcmp(terminal, "linux") == 0),
@@ -194,6 +197,52 @@ static int watch(const struct beo_top *top, struct beo_dashboard *dashboard)
     return status;
 }
 
+static bool prints(const struct beo_cli *cli)
+{
+    return beo_cli_flag(cli, "once") || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
+}
+
+/* A remote cluster, or all of them. The first answer of a single one may take a password, so the
+ * screen waits for it. */
+static int show_from_afar(struct beo_cli *cli, struct beo_top *top, struct beo_dashboard *dashboard)
+{
+    struct beo_names clusters = {0};
+    struct beo_error err;
+    bool several = beo_cli_flag(cli, "all-clusters");
+    if (dashboard->at || beo_cli_flag(cli, "since"))
+        return beo_cli_say(BEO_EXIT_USAGE, "the past is shown only on a cluster's own head");
+    if (!several)
+        beo_names_add(&clusters, cli->places.cluster);
+    else if (beo_clusters_find(cli, &clusters, &err) < 0)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    struct beo_feeds *feeds = beo_feeds_start(cli, &clusters, several);
+    top->origin.source = beo_feed_parts_fetch;
+    top->origin.context = beo_feed_parts_create(feeds);
+    dashboard->cluster_name = several ? "all clusters" : cli->places.cluster;
+    dashboard->from_afar = true;
+    dashboard->span_s = BEO_RECENT_SECONDS;
+    int status = (prints(cli) || !several) && beo_feeds_wait(feeds, &err) < 0
+                     ? beo_cli_fail(BEO_EXIT_FAILED, &err)
+                     : (prints(cli) ? print : watch)(top, dashboard);
+    beo_feeds_stop(feeds);
+    beo_feed_parts_destroy(top->origin.context);
+    beo_names_free(&clusters);
+    return status;
+}
+
+static int show(struct beo_cli *cli, struct beo_top *top, struct beo_dashboard *dashboard)
+{
+    struct beo_error err;
+    bool several = beo_cli_flag(cli, "all-clusters");
+    if (!several && beo_cli_load_cluster(cli, true, &err) < 0)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    if (several || cli->remote)
+        return show_from_afar(cli, top, dashboard);
+    if (read_cluster(cli, dashboard, &err) < 0)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    return (prints(cli) ? print : watch)(top, dashboard);
+}
+
 static int run(struct beo_cli *cli)
 {
     if (cli->json)
@@ -206,13 +255,10 @@ static int run(struct beo_cli *cli)
     struct beo_error err;
     beo_dashboard_init(&dashboard);
     int status;
-    if (read_choices(cli, &dashboard, &err) < 0 || read_settings(cli, &top, &err) < 0 ||
-        read_cluster(cli, &dashboard, &err) < 0)
+    if (read_choices(cli, &dashboard, &err) < 0 || read_settings(cli, &top, &err) < 0)
         status = beo_cli_fail(BEO_EXIT_USAGE, &err);
-    else if (beo_cli_flag(cli, "once") || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        status = print(&top, &dashboard);
     else
-        status = watch(&top, &dashboard);
+        status = show(cli, &top, &dashboard);
     beo_dashboard_free(&dashboard);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "cli/top_actions.h"
 
 #include "common/process.h"
+#include "common/template.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -23,6 +24,36 @@ static void add_flag(struct beo_list *command, const char *flag, const char *val
         beo_list_add(command, flag);
         beo_list_add(command, value);
     }
+}
+
+/* What a remote head runs for a shell on a node. */
+static char *onward(const char *node)
+{
+    struct beo_buffer line = {0};
+    beo_buffer_puts(&line, "exec");
+    char *script = beo_strdup(strrchr(beo_template("remote/shell.sh"), '#'));
+    beo_text_quote_all(
+        &line, (const char *[]){"sh", "-c", beo_text_trim(strchr(script, '\n')), "sh", node, NULL});
+    free(script);
+    return beo_buffer_take(&line);
+}
+
+/* With all clusters a node is called CLUSTER/NODE. Returns NODE, and the places of CLUSTER. */
+static const char *locate(const struct beo_cli *cli, const char *name, struct beo_places *places,
+                          struct beo_error *err)
+{
+    const char *slash = strchr(name, '/');
+    if (!beo_cli_flag(cli, "all-clusters"))
+        return beo_places_find(places, beo_cli_value(cli, "cluster"), beo_cli_value(cli, "config"),
+                               err) < 0
+                   ? NULL
+                   : name;
+    char *cluster = beo_strndup(name, strcspn(name, "/"));
+    int found = beo_places_find(places, cluster, NULL, err);
+    free(cluster);
+    if (found == 0 && !slash)
+        beo_fail(err, "%s is a cluster, and gives no nodes now.", name);
+    return found == 0 && slash ? slash + 1 : NULL;
 }
 
 /* The login in the cluster file is its owner's. Other accounts log in as themselves. */
@@ -50,7 +81,12 @@ static struct beo_list ssh_command(const struct beo_cli *cli, const char *node)
     add_flag(&command, "-F", config ? config : stored.config);
     for (size_t i = 0; i < identities.count; i++)
         add_flag(&command, "-i", identities.items[i]);
-    add_flag(&command, "--", node);
+    if (cluster && cluster->head.host) {
+        add_flag(&command, "-t", cluster->head.host);
+        beo_list_add_owned(&command, onward(node));
+    } else {
+        add_flag(&command, "--", node);
+    }
     beo_list_free(&identities);
     beo_cluster_destroy(cluster);
     return command;
@@ -73,7 +109,12 @@ static void become_ssh(const struct beo_places *places, char *const *command)
 int beo_top_open_shell(void *context, const char *node, struct beo_error *err)
 {
     const struct beo_cli *cli = context;
-    struct beo_list command = ssh_command(cli, node);
+    struct beo_cli there = *cli;
+    const char *name = locate(cli, node, &there.places, err);
+    struct beo_list command = name ? ssh_command(&there, name) : (struct beo_list){0};
+    beo_places_free(&there.places);
+    if (!name)
+        return -1;
     fprintf(stderr, "Opening a shell on %s. Leave it to return to the dashboard.\n", node);
     /* As in system(): these keys are for the child. */
     sighandler_t interrupt = signal(SIGINT, SIG_IGN);
@@ -133,7 +174,9 @@ int beo_top_write_machinefile(void *context, const struct beo_dashboard *dashboa
                                              : beo_strdup(path);
     bool taken = !replace && access(file, F_OK) == 0;
     int status;
-    if (taken)
+    if (beo_cli_flag(cli, "all-clusters"))
+        status = beo_fail(outcome, "A machinefile is for one cluster: use beo top --cluster NAME.");
+    else if (taken)
         status = beo_fail(outcome, "It exists. Enter again replaces it.");
     else if (!beo_dashboard_snapshot(dashboard))
         status = beo_fail(outcome, "Without the monitor, use `beo machinefile -w SET`.");

@@ -1,8 +1,10 @@
 #include "common/places.h"
 
+#include "common/cluster_list.h"
 #include "common/nodeset.h"
 #include "common/text.h"
 
+#include <dirent.h>
 #include <libgen.h>
 #include <pwd.h>
 #include <string.h>
@@ -67,6 +69,36 @@ static char *name_from_file(const char *path)
     return name;
 }
 
+static bool names_cluster(const char *name)
+{
+    return beo_node_name_valid(name) && name[0] != '.' && strlen(name) <= MAX_CLUSTER_NAME;
+}
+
+static void list_folder(const char *folder, struct beo_names *names)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        char *dot = strrchr(entries[i]->d_name, '.');
+        if (dot && strcmp(dot, ".cfg") == 0) {
+            *dot = '\0';
+            if (names_cluster(entries[i]->d_name))
+                beo_names_add(names, entries[i]->d_name);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+void beo_cluster_list(const struct beo_places *places, struct beo_names *names)
+{
+    char *configs = own_folder(places, "XDG_CONFIG_HOME", ".config", SYSTEM_CONFIG);
+    list_folder(configs, names);
+    if (geteuid() != 0)
+        list_folder(SYSTEM_CONFIG, names);
+    free(configs);
+}
+
 int beo_places_find(struct beo_places *places, const char *cluster, const char *config,
                     struct beo_error *err)
 {
@@ -76,7 +108,7 @@ int beo_places_find(struct beo_places *places, const char *cluster, const char *
     if (!cluster && !config && !(cluster = variable("BEO_CLUSTER")))
         cluster = "default";
     char *name = places->cluster = cluster ? beo_strdup(cluster) : name_from_file(config);
-    if (!beo_node_name_valid(name) || name[0] == '.' || strlen(name) > MAX_CLUSTER_NAME)
+    if (!names_cluster(name))
         return beo_fail(err,
                         "\"%s\" cannot name a cluster: use up to %d letters, digits, \"_\" "
                         "and \"-\"",

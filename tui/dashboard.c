@@ -350,7 +350,7 @@ bool beo_dashboard_want(const struct beo_dashboard *dashboard, enum beo_part_id 
     switch (id) {
     case BEO_PART_CLUSTER:
         want->at = 0;
-        want->version = tick / TICKS_BETWEEN_CLUSTER_READS;
+        want->version = dashboard->from_afar ? tick : tick / TICKS_BETWEEN_CLUSTER_READS;
         return true;
     case BEO_PART_NODES:
         want->at = dashboard->at;

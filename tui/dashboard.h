@@ -70,6 +70,7 @@ struct beo_scroll {
 /* Start with beo_dashboard_init(). */
 struct beo_dashboard {
     const char *cluster_name; /* borrowed; may be NULL */
+    bool from_afar;           /* so clusters come and go, and curves reach back two minutes */
     struct beo_part parts[BEO_PART_COUNT];
 
     /* The user's choices. After changing scope, filter or sort, call beo_dashboard_arrange(). */

@@ -95,7 +95,7 @@ static void show_soon(struct session *session)
 static void run_job(uv_work_t *work)
 {
     struct job *job = work->data;
-    beo_part_fetch(&job->part, job->id, job->client, job->session->top->places);
+    beo_part_fetch(&job->part, job->id, job->client, &job->session->top->origin);
 }
 
 static void on_job_done(uv_work_t *work, int status)
@@ -294,7 +294,7 @@ static void start(struct session *session, struct beo_error *err)
     for (enum beo_part_id id = 0; id < BEO_PART_COUNT; id++) {
         struct job *job = &session->jobs[id];
         *job = (struct job){.work.data = job, .session = session, .id = id};
-        job->client = beo_client_create(session->top->places);
+        job->client = beo_client_create(session->top->origin.places);
     }
     /* First, since ncurses installs handlers of its own for signals that have none. */
     for (size_t i = 0; i < BEO_COUNT(signal_numbers); i++)

@@ -129,11 +129,12 @@ static void drop_data(struct beo_part *part)
 }
 
 void beo_part_fetch(struct beo_part *part, enum beo_part_id id, struct beo_client *client,
-                    const struct beo_places *places)
+                    const struct beo_origin *origin)
 {
     drop_data(part);
     part->arrived = true;
-    part->failed = fetch(part, id, client, places) < 0;
+    part->failed = (origin->source ? origin->source(origin->context, part, id)
+                                   : fetch(part, id, client, origin->places)) < 0;
     if (part->failed)
         drop_data(part);
 }

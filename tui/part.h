@@ -56,10 +56,18 @@ struct beo_part {
     json_t *own_metrics; /* with detail: {"n1": {"gpu_load": 0.9}} */
 };
 
+/* Where parts come from: the monitor at places, unless there is a source. That fills the part's
+ * data or its err, and may be called from any thread. */
+struct beo_origin {
+    const struct beo_places *places;
+    int (*source)(void *context, struct beo_part *part, enum beo_part_id id);
+    void *context;
+};
+
 /* Replaces the data of part with the answer to its want. Blocks, and touches nothing but its
  * arguments, so it may run on any thread. */
 void beo_part_fetch(struct beo_part *part, enum beo_part_id id, struct beo_client *client,
-                    const struct beo_places *places);
+                    const struct beo_origin *origin);
 void beo_part_free(struct beo_part *part);
 
 /* node is NULL for the cluster's totals. The curve is empty unless the part holds it for the

@@ -35,19 +35,19 @@ static void await_detail(const struct beo_top *top, const struct beo_dashboard *
     int tries = (beo_dashboard_snapshot(dashboard)->interval_s + DETAIL_GRACE_S) * TRIES_A_SECOND;
     for (; tries > 0 && !part->failed && lacks_rates(&part->detail); tries--) {
         usleep(DETAIL_PAUSE_US);
-        beo_part_fetch(part, BEO_PART_DETAIL, client, top->places);
+        beo_part_fetch(part, BEO_PART_DETAIL, client, &top->origin);
     }
 }
 
 char *beo_top_print(const struct beo_top *top, struct beo_dashboard *dashboard)
 {
     struct beo_canvas canvas = {.unicode = top->unicode};
-    struct beo_client *client = beo_client_create(top->places);
+    struct beo_client *client = beo_client_create(top->origin.places);
     dashboard->printing = true;
     for (enum beo_part_id id = 0; id < BEO_PART_COUNT; id++) {
         struct beo_part part = {0};
         if (!dashboard->parts[id].arrived && beo_dashboard_want(dashboard, id, 0, &part.want)) {
-            beo_part_fetch(&part, id, client, top->places);
+            beo_part_fetch(&part, id, client, &top->origin);
             if (id == BEO_PART_DETAIL)
                 await_detail(top, dashboard, client, &part);
             beo_dashboard_take(dashboard, id, &part);

@@ -5,7 +5,7 @@
 #include "tui/dashboard.h"
 
 struct beo_top {
-    const struct beo_places *places;
+    struct beo_origin origin;
     bool unicode;
 
     /* For beo_top_print(). A height of 0 is as many lines as the view needs. */
