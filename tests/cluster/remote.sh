@@ -67,6 +67,51 @@ test_cancel_ends_the_ranks() {
     assert is_clean n2
 }
 
+test_machinefile_asks_the_nodes() {
+    at 'beo --cluster far machinefile --per-node 3'
+    assert_out $'n1 slots=3\nn2 slots=3'
+}
+
+test_status_without_monitor_or_slurm_is_of_the_head_alone() {
+    refute on n1 'ls /home/alice/.cache/beo'
+    at 'beo --cluster far status --json'
+    assert_status 0
+    assert_json '.source == "host" and (.nodes | length) == 1 and
+        (.nodes[0] | .name == "n1" and .state == "up" and .cores >= 1 and .mem_total_bytes > 0)'
+    assert_eq "$(on n1 'cd /home/alice && find .cache .local -type f ! -path "*/beo-jobs/*" -printf "%f\n"')" \
+        "beo-agent-$(dpkg --print-architecture)"
+    at 'beo --cluster far top --once'
+    assert_status 0
+    assert_out_matches '^ +n1 +up +[0-9]+%'
+    at 'beo --cluster far status --json --follow | head -n 2 | jq -r .source'
+    assert_out $'host\nhost'
+}
+
+test_a_silent_cluster_delays_no_other() {
+    # n2 drops this machine's packets, and ssh_config gives it an hour to answer.
+    cluster_file absent 'head = "n2";'
+    on alice@head 'printf "Host n2\nConnectTimeout 1h\n" >~/.ssh/config'
+    at_exit on alice@head 'rm ~/.ssh/config ~/.config/beo/absent.cfg'
+    at 'beo clusters --json'
+    assert_json '[.clusters[] | .name + " " + .head] == ["absent n2", "alone n1", "far alice@n1"]'
+    at 'touch all; timeout 60 beo status --all-clusters >all 2>&1 & until [ "$(grep -c "^n1 *up" all)" = 2 ]; do
+            kill -0 $! && sleep 0.1 || exit; done; kill $!; cat all'
+    assert_status 0
+    assert_out_lacks absent
+    at_exit on alice@head tmux kill-server
+    on alice@head 'tmux new-session -d -x 100 -y 30 beo top --all-clusters'
+    wait_until 60 on alice@head 'tmux capture-pane -p >~/frame && grep "far/n1 *up" ~/frame &&
+        grep "alone/n1 *up" ~/frame && grep "absent.*connecting" ~/frame'
+
+    on alice@head 'printf "Host n2\nConnectTimeout 1\n" >~/.ssh/config'
+    at 'beo status --all-clusters --json'
+    assert_status 1
+    assert_json '.clusters | sort_by(.name) | (.[0].error | test("head n2: .*timed out")) and
+        .[2].error == null and .[2].nodes[0].state == "up"'
+    at 'beo --cluster absent exec -a true'
+    assert_status 1
+}
+
 test_mistakes_are_explained() {
     at 'beo --cluster far bootstrap --yes'
     assert_status 2
