@@ -99,14 +99,6 @@ static bool narrow(const struct plan *plan, size_t index, struct beo_given *give
     return index == 0 || strcmp(given->option->name, "output") != 0;
 }
 
-static void add_flag(struct beo_list *argv, const struct beo_given *given)
-{
-    beo_list_addf(argv, "--%s%s%s", given->option->name, given->value ? "=" : "",
-                  given->value ? given->value : "");
-    if (strcmp(given->option->name, "queue") == 0) /* or that part would detach */
-        beo_list_add(argv, "--wait");
-}
-
 static void add_program(struct beo_list *argv, const struct beo_cli *cli)
 {
     beo_list_add(argv, "--");
@@ -120,7 +112,7 @@ static int detach(const struct beo_cli *cli)
     beo_list_add(&argv, "run");
     for (const struct beo_given *given = cli->given; given < cli->given + cli->given_count; given++)
         if (strcmp(given->option->name, "detach") != 0 && strcmp(given->option->name, "json") != 0)
-            add_flag(&argv, given);
+            beo_cli_add_flag(&argv, given);
     add_program(&argv, cli);
     char *title = beo_format("%s across %s", cli->args[0], beo_cli_value(cli, "across"));
     struct beo_job_request request = {.title = title, .argv = (const char *const *)argv.items};
@@ -145,7 +137,7 @@ static void plan_job(struct plan *plan, size_t index)
         if (!narrow(plan, index, &given))
             continue;
         *BEO_APPEND(member->cli.given, member->cli.given_count) = given;
-        add_flag(argv, &given);
+        beo_cli_add_flag(argv, &given);
     }
     add_program(argv, cli);
 }

@@ -58,6 +58,8 @@ bool beo_cli_flag(const struct beo_cli *cli, const char *name);
 const char *beo_cli_value(const struct beo_cli *cli, const char *name);
 /* Adds every value given. */
 void beo_cli_values(const struct beo_cli *cli, const char *name, struct beo_list *values);
+/* Adds a flag that was given to the arguments of another beo. */
+void beo_cli_add_flag(struct beo_list *argv, const struct beo_given *given);
 /* These leave *value alone if the flag is absent. Errors name the flag. */
 int beo_cli_integer(const struct beo_cli *cli, const char *name, int64_t least, int64_t most,
                     int64_t *value, struct beo_error *err);

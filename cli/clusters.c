@@ -38,8 +38,7 @@ void beo_clusters_command(const struct beo_cli *cli, const char *name, struct be
     beo_list_add(argv, "status");
     for (const struct beo_given *given = cli->given; given < cli->given + cli->given_count; given++)
         if (is_passed_on(cli, given->option))
-            beo_list_addf(argv, "--%s%s%s", given->option->name, given->value ? "=" : "",
-                          given->value ? given->value : "");
+            beo_cli_add_flag(argv, given);
     beo_list_addf(argv, "--cluster=%s", name);
 }
 

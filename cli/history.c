@@ -1,3 +1,4 @@
+#include "cli/remote.h"
 #include "cli/series.h"
 #include "cli/table.h"
 #include "monitor/combine.h"
@@ -139,6 +140,10 @@ static int run(struct beo_cli *cli)
     bool listing = beo_cli_flag(cli, "list");
     int64_t points = 0;
     int status = BEO_EXIT_OK;
+    if (beo_cli_load_cluster(cli, true, &err) < 0)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    if (cli->remote)
+        return beo_cli_pass_on(cli);
     if (beo_series_request(cli, listing, &request, &err) < 0 ||
         beo_cli_integer(cli, "points", 1, MOST_POINTS, &points, &err) < 0) {
         status = beo_cli_fail(BEO_EXIT_USAGE, &err);

@@ -140,3 +140,9 @@ int beo_cli_duration(const struct beo_cli *cli, const char *name, double *second
         return beo_fail_within(err, "--%s", name);
     return 0;
 }
+
+void beo_cli_add_flag(struct beo_list *argv, const struct beo_given *given)
+{
+    beo_list_addf(argv, "--%s%s%s", given->option->name, given->value ? "=" : "",
+                  given->value ? given->value : "");
+}

@@ -15,4 +15,8 @@ int beo_cli_survey(const struct beo_cli *cli, struct beo_error *err);
 /* The same; then cli->cluster has its nodes, and cli->inventory describes them. */
 int beo_cli_reach(struct beo_cli *cli, struct beo_error *err);
 
+/* For a cluster that beo built: has the beo on its head run our command, with our output. Returns
+ * the exit status. */
+int beo_cli_pass_on(const struct beo_cli *cli);
+
 #endif

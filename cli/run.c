@@ -72,7 +72,7 @@ static int read_programs(struct beo_runner *job, struct beo_error *err)
 static void diagnose(struct beo_runner *job, int launched, double seconds)
 {
     bool hung = launched < 0 && job->request.timeout_s && seconds >= job->request.timeout_s;
-    if (job->cli->remote || job->request.allocation.count || beo_mpirun_interrupted(job->run) ||
+    if (job->cli->remote || beo_mpirun_interrupted(job->run) ||
         !(hung || (launched > 0 && seconds < YOUNG_JOB_S)))
         return;
     char *mpirun = beo_format("%s/mpirun", beo_mpirun_stack(job->run)->bin);
@@ -129,7 +129,9 @@ static int run_job(struct beo_runner *job)
         return status;
     if (beo_queues_detaches(job->cli))
         return beo_run_detach(job->cli, &job->offers.names);
-    bool detaches = beo_cli_flag(job->cli, "detach");
+    bool detaches =
+        beo_cli_flag(job->cli, "detach") ||
+        (job->cli->remote && beo_cli_flag(job->cli, "queue") && !beo_cli_flag(job->cli, "wait"));
     if (detaches && !job->cli->remote)
         return detach(job);
     if ((status = beo_runner_get_ready(job)) != BEO_EXIT_OK)

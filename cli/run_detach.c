@@ -37,8 +37,7 @@ int beo_run_detach(const struct beo_cli *cli, const struct beo_names *nodes)
     beo_list_add(&argv, "run");
     for (const struct beo_given *given = cli->given; given < cli->given + cli->given_count; given++)
         if (!is_spent(given->option->name))
-            beo_list_addf(&argv, "--%s%s%s", given->option->name, given->value ? "=" : "",
-                          given->value ? given->value : "");
+            beo_cli_add_flag(&argv, given);
     if (beo_cli_flag(cli, "queue"))
         beo_list_add(&argv, "--wait");
     add_nodes(&argv, nodes);

@@ -50,7 +50,9 @@ static void find_in_state(struct beo_dashboard *dashboard, enum beo_state state,
     double age_s = NAN;
     for (size_t i = 0; i < dashboard->row_count; i++) {
         const struct beo_node_status *status = dashboard->rows[i].status;
-        if (status->state == state) {
+        /* A cluster that gives no nodes is such a row, and its alert says why. */
+        bool explained = state == BEO_STATE_UNKNOWN && dashboard->from_afar && status->alert_count;
+        if (status->state == state && !explained) {
             beo_list_add(&names, status->name);
             age_s = fmin(age_s, status->age_s);
         }
@@ -157,5 +159,6 @@ void beo_problems_find(struct beo_dashboard *dashboard)
     find_alerts(dashboard);
     find_outliers(dashboard, snapshot->time);
     find_in_state(dashboard, BEO_STATE_UNKNOWN, BEO_HEALTH_UNKNOWN,
-                  "has not reported; if this lasts, run `beo bootstrap`");
+                  dashboard->from_afar ? "has not reported"
+                                       : "has not reported; if this lasts, run `beo bootstrap`");
 }
