@@ -138,6 +138,8 @@ static void plan_job(struct plan *plan, size_t index)
             continue;
         *BEO_APPEND(member->cli.given, member->cli.given_count) = given;
         beo_cli_add_flag(argv, &given);
+        if (strcmp(given.option->name, "queue") == 0)
+            beo_list_add(argv, "--wait");
     }
     add_program(argv, cli);
 }

@@ -76,6 +76,11 @@ int beo_remote_run_aim(struct beo_runner *job, struct beo_error *err)
                         "%s has no mpicc in its login PATH; say how to get one in %s, as in head = "
                         "{ host = \"%s\"; setup = \"module load openmpi\"; };",
                         remote->hostname, cli->places.config, cli->cluster->head.host);
+    if (!request->stack && beo_text_equal(cli->inventory->stacks->kind, "other"))
+        return beo_fail(err,
+                        "%s:%s has an mpicc, but no mpirun of Open MPI or of MPICH's family; "
+                        "choose another MPI with head.setup",
+                        remote->hostname, cli->inventory->stacks->bin);
     if (beo_cli_flag(cli, "profile") && beo_cli_flag(cli, "detach"))
         return beo_fail(err, "--profile does not go with --detach on a remote cluster");
     if (beo_cli_flag(cli, "queue") && !remote->has_slurm)

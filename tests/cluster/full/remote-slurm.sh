@@ -1,5 +1,5 @@
 #!/bin/bash
-# A remote cluster with a Slurm that beo did not set up. Homes are shared by n1 and n2 alone.
+# A remote cluster with a Slurm that beo did not set up. Only n1 and n2 share a folder.
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/cluster/shared/remote.sh"
 
@@ -10,6 +10,7 @@ for host in n1 n2; do
     echo "$WORK/shared $(lab root "$host")/shared none bind,X-mount.mkdir" >>"$(lab root "$host")/../fstab"
 done
 lab reboot n1,n2
+on n3 mkdir -m 777 /shared
 far_cluster n2 n3
 head -c 64 /dev/urandom >"$WORK/munge.key"
 for host in n1 n2 n3; do
