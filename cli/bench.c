@@ -92,6 +92,7 @@ int beo_bench_launch(struct beo_runner *runner, struct beo_trial *trial)
     if (!capture)
         return beo_cli_say(BEO_EXIT_FAILED, "make a temporary file: %m");
     request->capture_fd = fileno(capture);
+    runner->progress = (struct beo_progress){0};
     struct beo_program *program = BEO_APPEND(request->programs, request->program_count);
     *program = (struct beo_program){.name = trial->words.items[0], .ranks = runner->wish.ranks};
     for (size_t i = 1; i < trial->words.count; i++)

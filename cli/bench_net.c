@@ -147,6 +147,14 @@ static int measure_mpi(struct net *net, struct beo_transport *transport)
     return status;
 }
 
+static bool all_share_cores(const struct net *net)
+{
+    for (size_t i = 0; i < net->nodes.count; i++)
+        if (!beo_inventory_node(net->runner.cli->inventory, net->nodes.items[i])->shares_cores)
+            return false;
+    return true;
+}
+
 static int measure(struct net *net, const struct beo_names *names)
 {
     int status = BEO_EXIT_OK;
@@ -155,6 +163,7 @@ static int measure(struct net *net, const struct beo_names *names)
         struct beo_transport *transport = &net->transports[net->count++];
         transport->name = names->items[i];
         beo_links_start(&transport->links, net->nodes.count);
+        transport->links.on_one_machine = all_share_cores(net);
         int result = strcmp(transport->name, TCP) == 0 ? measure_tcp(net, &transport->links)
                                                        : measure_mpi(net, transport);
         net->has_gaps |= net->runner.placement.file.names.count < net->nodes.count;

@@ -20,6 +20,7 @@ struct view {
     const char *name;
     const struct beo_links *links;
     struct beo_link typical;
+    struct beo_link standard;
     struct beo_link_finding *findings;
     size_t finding_count;
     double size_us[BEO_LINKS_MAX_SIZES];
@@ -69,7 +70,7 @@ static void print_numbers(const struct view *view)
             const char *rate = from == to ? "." : link->fault ? "none" : NULL;
             beo_list_addf(&table.cells, "%s%c",
                           rate ? rate : beo_show_figure(mbit(link->bytes_per_s)).text,
-                          beo_link_judge(link, &view->typical) ? '!' : ' ');
+                          beo_link_judge(link, &view->standard) ? '!' : ' ');
         }
     }
     beo_table_print(&table);
@@ -89,7 +90,7 @@ static void print_marks(const struct view *view)
         struct beo_buffer row = {0};
         for (size_t to = 0; to < count; to++) {
             const struct beo_link *link = beo_link_of(view->links, from, to);
-            char mark = marks[beo_link_judge(link, &view->typical)];
+            char mark = marks[beo_link_judge(link, &view->standard)];
             beo_buffer_printf(&row, 2 * count < 72 && to ? " %c" : "%c",
                               from == to    ? '\\'
                               : link->tries ? mark
@@ -140,7 +141,7 @@ static void print_sizes(const struct view *views, size_t count)
     free(align);
 }
 
-static void print_text(const struct view *views, size_t count)
+static void print_text(const struct view *views, size_t count, bool complete)
 {
     size_t findings = 0;
     print_sizes(views, count);
@@ -152,7 +153,7 @@ static void print_text(const struct view *views, size_t count)
             printf("%s: %s\n", view->name, beo_text_clean(text, false));
             free(text);
         }
-    if (!findings)
+    if (!findings && complete)
         puts(views->nodes->count > 2 ? "No link stands out."
                                      : "There is no other link to compare this one with.");
 }
@@ -221,13 +222,15 @@ static void add_links(struct beo_bench_result *result, const struct view *view)
     }
     char *title = beo_format("%s: Mbit/s from each row to each column", view->name);
     beo_plot_matrix(&result->plot, title, view->nodes->items, rates, count,
-                    mbit(view->typical.bytes_per_s));
+                    mbit(view->standard.bytes_per_s));
     add_figure(result, view, "latency", "us", view->typical.latency_s * 1e6, false);
     add_figure(result, view, "bandwidth", "Mbit/s", mbit(view->typical.bytes_per_s), false);
     add_figure(result, view, "slowest link", "Mbit/s", slowest, false);
     for (size_t i = 0; i < count; i++) {
-        double median = beo_quantile(rates + i * count, count, 0.5);
-        add_figure(result, view, view->nodes->items[i], "Mbit/s", median < 0 ? 0 : median, true);
+        double best = beo_quantile(rates + i * count, count, 1);
+        char *what = beo_format("best link from %s", view->nodes->items[i]);
+        add_figure(result, view, what, "Mbit/s", best < 0 ? 0 : best, true);
+        free(what);
     }
     free(title);
     free(rates);
@@ -251,6 +254,7 @@ static void fill_view(struct view *view, const struct beo_transport *transport)
     const struct beo_links *links = view->links = &transport->links;
     view->name = transport->name;
     view->typical = beo_links_typical(links);
+    view->standard = beo_links_standard(links);
     view->findings = beo_links_findings(links, &view->finding_count);
     for (size_t i = 0; i < links->size_count; i++) {
         view->size_us[i] = links->size_s[i] * 1e6;
@@ -279,7 +283,7 @@ int beo_bench_net_report(const struct beo_cli *cli, const struct beo_names *node
     plot_sizes(&result.plot, views, count, false);
     plot_sizes(&result.plot, views, count, true);
     if (!cli->json)
-        print_text(views, count);
+        print_text(views, count, status == BEO_EXIT_OK);
     for (size_t i = 0; i < count; i++) {
         add_links(&result, &views[i]);
         free(views[i].findings);

@@ -8,6 +8,8 @@
 #define SLOW_SHARE 0.5
 #define LAG_FACTOR 3
 #define LAG_MARGIN_S 200e-6
+/* Within one machine, a higher rate measures the processor, and swings with its other work. */
+#define VIRTUAL_BYTES_PER_S 250e6
 #define CONFIRMING_TRIES 3
 #define SAMPLES_OF_A_NODE 2
 
@@ -103,6 +105,14 @@ struct beo_link beo_links_typical(const struct beo_links *links)
                              .bytes_per_s = typical_of(links, true)};
 }
 
+struct beo_link beo_links_standard(const struct beo_links *links)
+{
+    struct beo_link standard = beo_links_typical(links);
+    if (links->on_one_machine && standard.bytes_per_s > VIRTUAL_BYTES_PER_S)
+        standard.bytes_per_s = VIRTUAL_BYTES_PER_S;
+    return standard;
+}
+
 bool beo_links_typical_pair(const struct beo_links *links, struct beo_link_step *step)
 {
     double typical = typical_of(links, true);
@@ -119,55 +129,65 @@ bool beo_links_typical_pair(const struct beo_links *links, struct beo_link_step 
     return isfinite(nearest);
 }
 
-enum beo_link_ill beo_link_judge(const struct beo_link *link, const struct beo_link *typical)
+enum beo_link_ill beo_link_judge(const struct beo_link *link, const struct beo_link *standard)
 {
     if (link->fault)
         return BEO_LINK_BROKEN;
-    if (link->bytes_per_s < SLOW_SHARE * typical->bytes_per_s)
+    if (link->bytes_per_s < SLOW_SHARE * standard->bytes_per_s)
         return BEO_LINK_SLOW;
-    bool lags = link->latency_s > LAG_FACTOR * typical->latency_s &&
-                link->latency_s > typical->latency_s + LAG_MARGIN_S;
+    bool lags = link->latency_s > LAG_FACTOR * standard->latency_s &&
+                link->latency_s > standard->latency_s + LAG_MARGIN_S;
     return lags ? BEO_LINK_LAGS : BEO_LINK_SOUND;
 }
 
 /* The pair's worse direction. */
 static struct beo_link_finding judge_pair(const struct beo_links *links,
-                                          const struct beo_link *typical, size_t a, size_t b)
+                                          const struct beo_link *standard, size_t a, size_t b)
 {
     bool back = beo_link_of(links, b, a)->bytes_per_s < beo_link_of(links, a, b)->bytes_per_s;
     const struct beo_link *link = back ? beo_link_of(links, b, a) : beo_link_of(links, a, b);
-    return (struct beo_link_finding){beo_link_judge(link, typical), a, b, *link};
+    return (struct beo_link_finding){beo_link_judge(link, standard), a, b, *link};
 }
 
-/* Marks the nodes most of whose links are bad, the worst first, since the links to a bad node say
- * nothing about their other ends. The caller frees the result. */
-static bool *find_bad_nodes(const struct beo_links *links, const struct beo_link *typical)
+struct tally {
+    size_t bad;
+    size_t tried;
+};
+
+/* A link with a worse ill can show nothing about this one. */
+static struct tally tally_of(const struct beo_links *links, const struct beo_link *standard,
+                             enum beo_link_ill ill, size_t a, size_t b)
 {
-    bool *is_bad = beo_alloc(links->count, sizeof *is_bad);
-    size_t *bad = beo_alloc(links->count, sizeof *bad);
-    size_t *tried = beo_alloc(links->count, sizeof *tried);
+    struct beo_link_finding pair = judge_pair(links, standard, a, b);
+    return (struct tally){pair.ill == ill, pair.link.tries > 0 && pair.ill <= ill};
+}
+
+/* Marks the nodes most of whose links have this ill, the worst first, since the links to a bad node
+ * say nothing about their other ends. */
+static void mark_bad_nodes(const struct beo_links *links, const struct beo_link *standard,
+                           enum beo_link_ill ill, enum beo_link_ill *ills)
+{
+    struct tally *sums = beo_alloc(links->count, sizeof *sums);
     for (size_t a = 0; a < links->count; a++)
         for (size_t b = 0; b < links->count; b++) {
-            bad[a] += judge_pair(links, typical, a, b).ill != BEO_LINK_SOUND;
-            tried[a] += beo_link_of(links, a, b)->tries > 0;
+            struct tally one = ills[b] ? (struct tally){0} : tally_of(links, standard, ill, a, b);
+            sums[a] = (struct tally){sums[a].bad + one.bad, sums[a].tried + one.tried};
         }
     for (;;) {
-        size_t worst = BEO_NOT_FOUND;
-        for (size_t a = 0; a < links->count; a++)
-            if (!is_bad[a] && bad[a] > 1 && 2 * bad[a] > tried[a] &&
-                (worst == BEO_NOT_FOUND || bad[a] * tried[worst] > bad[worst] * tried[a]))
-                worst = a;
-        if (worst == BEO_NOT_FOUND)
+        const struct tally *worst = NULL;
+        for (const struct tally *sum = sums; sum < sums + links->count; sum++)
+            if (!ills[sum - sums] && sum->bad > 1 && 2 * sum->bad > sum->tried &&
+                (!worst || sum->bad * worst->tried > worst->bad * sum->tried))
+                worst = sum;
+        if (!worst)
             break;
-        is_bad[worst] = true;
+        ills[worst - sums] = ill;
         for (size_t a = 0; a < links->count; a++) {
-            bad[a] -= judge_pair(links, typical, a, worst).ill != BEO_LINK_SOUND;
-            tried[a] -= beo_link_of(links, a, worst)->tries > 0;
+            struct tally one = tally_of(links, standard, ill, a, (size_t)(worst - sums));
+            sums[a] = (struct tally){sums[a].bad - one.bad, sums[a].tried - one.tried};
         }
     }
-    free(tried);
-    free(bad);
-    return is_bad;
+    free(sums);
 }
 
 static int by_rate(const void *left, const void *right)
@@ -179,19 +199,22 @@ static int by_rate(const void *left, const void *right)
     return (rate_a > rate_b) - (rate_a < rate_b);
 }
 
-/* Every bad-looking pair, the worst first. A bad node is its pair's a, and *is_bad marks them. */
-static struct beo_link_finding *list_bad_pairs(const struct beo_links *links, bool **is_bad,
-                                               size_t *count)
+/* Every bad-looking pair, the worst first, and in ills those of whole nodes. A pair that one bad
+ * node explains has it as a; one that lies between two is left out. */
+static struct beo_link_finding *list_bad_pairs(const struct beo_links *links,
+                                               enum beo_link_ill *ills, size_t *count)
 {
-    struct beo_link typical = beo_links_typical(links);
+    struct beo_link standard = beo_links_standard(links);
     struct beo_link_finding *pairs = NULL;
-    *is_bad = find_bad_nodes(links, &typical);
+    for (enum beo_link_ill ill = BEO_LINK_BROKEN; ill > BEO_LINK_SOUND; ill--)
+        mark_bad_nodes(links, &standard, ill, ills);
     *count = 0;
     for (size_t a = 0; a < links->count; a++)
         for (size_t b = a + 1; b < links->count; b++) {
-            struct beo_link_finding pair = (*is_bad)[b] ? judge_pair(links, &typical, b, a)
-                                                        : judge_pair(links, &typical, a, b);
-            if (pair.ill != BEO_LINK_SOUND)
+            struct beo_link_finding pair =
+                ills[b] ? judge_pair(links, &standard, b, a) : judge_pair(links, &standard, a, b);
+            bool is_echo = (ills[a] && ills[b]) || pair.ill < ills[pair.a];
+            if (pair.ill != BEO_LINK_SOUND && !is_echo)
                 *BEO_APPEND(pairs, *count) = pair;
         }
     if (pairs)
@@ -201,45 +224,47 @@ static struct beo_link_finding *list_bad_pairs(const struct beo_links *links, bo
 
 size_t beo_links_suspects(const struct beo_links *links, struct beo_link_step *steps)
 {
-    bool *is_bad = NULL;
+    enum beo_link_ill *ills = beo_alloc(links->count, sizeof *ills);
+    size_t *samples = beo_alloc(links->count, sizeof *samples);
     size_t pair_count = 0;
     size_t count = 0;
-    struct beo_link_finding *pairs = list_bad_pairs(links, &is_bad, &pair_count);
-    size_t *samples = beo_alloc(links->count, sizeof *samples);
+    struct beo_link_finding *pairs = list_bad_pairs(links, ills, &pair_count);
     for (size_t i = 0; i < pair_count; i++)
-        if (pairs[i].link.tries >= CONFIRMING_TRIES && !is_bad[pairs[i].b])
-            samples[pairs[i].a]++;
+        samples[pairs[i].a] +=
+            pairs[i].ill == ills[pairs[i].a] && pairs[i].link.tries >= CONFIRMING_TRIES;
     for (size_t i = 0; i < pair_count; i++) {
         const struct beo_link_finding *pair = &pairs[i];
         if (pair->link.tries >= CONFIRMING_TRIES ||
-            (is_bad[pair->a] && (is_bad[pair->b] || samples[pair->a]++ >= SAMPLES_OF_A_NODE)))
+            (pair->ill == ills[pair->a] && samples[pair->a]++ >= SAMPLES_OF_A_NODE))
             continue;
-        for (int tries = pair->link.tries;
-             tries < CONFIRMING_TRIES && count < BEO_LINKS_MAX_RETESTS; tries++)
+        int tries = pair->link.fault ? CONFIRMING_TRIES - 1 : pair->link.tries;
+        for (; tries < CONFIRMING_TRIES && count < BEO_LINKS_MAX_RETESTS; tries++)
             steps[count++] = (struct beo_link_step){BEO_STEP_LINK, pair->a, pair->b};
     }
-    free(samples);
     free(pairs);
-    free(is_bad);
+    free(samples);
+    free(ills);
     return count;
 }
 
 struct beo_link_finding *beo_links_findings(const struct beo_links *links, size_t *count)
 {
-    bool *is_bad = NULL;
-    size_t pair_count = 0;
-    struct beo_link_finding *pairs = list_bad_pairs(links, &is_bad, &pair_count);
+    enum beo_link_ill *ills = beo_alloc(links->count, sizeof *ills);
     bool *named = beo_alloc(links->count, sizeof *named);
+    size_t pair_count = 0;
+    struct beo_link_finding *pairs = list_bad_pairs(links, ills, &pair_count);
     *count = 0;
     for (size_t i = 0; i < pair_count; i++) {
         struct beo_link_finding pair = pairs[i];
-        if (pair.link.tries < CONFIRMING_TRIES || is_bad[pair.b] || named[pair.a])
+        bool of_node = pair.ill == ills[pair.a];
+        /* A failure needs no second look: no other traffic can cause it. */
+        if ((pair.link.tries < CONFIRMING_TRIES && !pair.link.fault) || (of_node && named[pair.a]))
             continue;
-        named[pair.a] = is_bad[pair.a];
-        pair.b = is_bad[pair.a] ? pair.a : pair.b;
+        named[pair.a] |= of_node;
+        pair.b = of_node ? pair.a : pair.b;
         pairs[(*count)++] = pair;
     }
     free(named);
-    free(is_bad);
+    free(ills);
     return pairs;
 }

@@ -21,6 +21,7 @@ struct beo_links {
     size_t count;
     struct beo_link *cells;
     struct beo_names faults;
+    bool on_one_machine; /* the caller sets it if all nodes share their cores */
     /* One-way times by message size, between one pair. */
     size_t pair[2];
     size_t size_count;
@@ -48,7 +49,9 @@ void beo_links_take(struct beo_links *links, const char *line);
 
 /* What a sound link delivers, even if up to half of the nodes are bad. */
 struct beo_link beo_links_typical(const struct beo_links *links);
-/* The step that times the pair nearest to that by size. False if no link works. */
+/* What links are held to: the same, but for a lower rate where that is the processor's. */
+struct beo_link beo_links_standard(const struct beo_links *links);
+/* The step that times the pair nearest to the typical by size. False if no link works. */
 bool beo_links_typical_pair(const struct beo_links *links, struct beo_link_step *step);
 
 enum beo_link_ill {
@@ -59,7 +62,7 @@ enum beo_link_ill {
 };
 
 /* Of one direction. */
-enum beo_link_ill beo_link_judge(const struct beo_link *link, const struct beo_link *typical);
+enum beo_link_ill beo_link_judge(const struct beo_link *link, const struct beo_link *standard);
 /* Fills steps, of BEO_LINKS_MAX_RETESTS, with bad-looking links that have yet to be tried again
  * alone, and returns how many. A few stand for all those of a node that looks bad as a whole. */
 size_t beo_links_suspects(const struct beo_links *links, struct beo_link_step *steps);
@@ -70,7 +73,7 @@ struct beo_link_finding {
     size_t b;             /* a again if it is the node: most of its links are bad */
     struct beo_link link; /* the evidence: the worse direction of it, or of the node's worst link */
 };
-/* Only what a second look has confirmed. The caller frees the list. */
+/* Failures, and what a second look has confirmed. The caller frees the list. */
 struct beo_link_finding *beo_links_findings(const struct beo_links *links, size_t *count);
 
 #endif
