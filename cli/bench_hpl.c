@@ -16,6 +16,7 @@
 #define DEFAULT_TIME_S 120
 #define SURVEY_DEADLINE_S 20
 #define NO_HPCC 3
+#define TINY_ORDER 100
 #define FIRST_ORDER 800
 /* Of the whole time. */
 #define ALONE_SHARE 0.1
@@ -131,12 +132,11 @@ static int solve(struct hpl *hpl, bool alone, int64_t order, struct beo_hpl_resu
 {
     int64_t ranks = alone ? 1 : hpl->run.ranks;
     int64_t problems = hpl->run.ranks / ranks;
-    int64_t tiny = (int64_t)(100 * sqrt((double)ranks));
     struct beo_trial trial = {0};
     beo_list_split(&trial.words, "sh -c", " ");
     beo_list_add(&trial.words, beo_template("measure/hpl.sh"));
     beo_list_split(&trial.words, alone ? "hpl alone" : "hpl together", " ");
-    beo_list_add_owned(&trial.words, beo_hpl_input(beo_hpl_shape(tiny, ranks)));
+    beo_list_add_owned(&trial.words, beo_hpl_input(beo_hpl_shape(TINY_ORDER, 1)));
     beo_list_add_owned(&trial.words, beo_hpl_input(beo_hpl_shape(order, ranks)));
     hpl->runner.request.timeout_s = hpl->size && !alone ? 0 : 300 + 5 * hpl->time_s;
     if (!hpl->runner.cli->json)
@@ -217,7 +217,10 @@ static int measure(struct hpl *hpl)
 
 static int run_on_nodes(struct hpl *hpl)
 {
+    static const char *const library[] = {"hpl.c", "calls.h", "stand_in.h", NULL};
     struct beo_hpl_run *run = &hpl->run;
+    beo_runner_profile(&hpl->runner);
+    hpl->runner.request.preload = library;
     beo_names_extend(&run->names, &hpl->runner.placement.file.names);
     run->ranks = (int64_t)hpl->runner.placement.ranks;
     run->nodes = beo_alloc(run->names.count, sizeof *run->nodes);

@@ -77,8 +77,12 @@ static struct axis y_axis(const struct beo_plot_chart *chart)
             }
     if (most <= 0)
         return (struct axis){0, 1, 1, chart->log_y};
-    if (chart->log_y)
-        return (struct axis){floor(log10(least)), ceil(log10(most) + 1e-9), 1, true};
+    if (chart->log_y) {
+        double step = log10(most <= 256 * least ? 2 : 10);
+        double low = floor(log10(least) / step + 1e-9);
+        double high = fmax(low + 1, ceil(log10(most) / step - 1e-9));
+        return (struct axis){step * low, step * high, step, true};
+    }
     double step = pow(10, floor(log10(most)));
     step /= most < 2 * step ? 5 : most < 5 * step ? 2 : 1;
     return (struct axis){0, step * ceil(most / step), step, false};

@@ -15,7 +15,11 @@
 #define FETCH_DEADLINE_S 120
 #define FILES_REMAIN 3
 
-static const char *const sources[] = {"profiler.c", "calls.h", "record.h", NULL};
+static const char *const *sources_of(const struct beo_mpirun *run)
+{
+    static const char *const profiler[] = {"profiler.c", "calls.h", "record.h", "stand_in.h", NULL};
+    return run->request->preload ? run->request->preload : profiler;
+}
 
 /* Named after all that the library depends on. */
 static char *cached_folder(const struct beo_mpirun *run)
@@ -25,7 +29,7 @@ static char *cached_folder(const struct beo_mpirun *run)
     struct beo_buffer text = {0};
     beo_buffer_printf(&text, "%s %s %s", stack->bin, stack->version ? stack->version : "",
                       launch_host ? launch_host : "");
-    for (const char *const *name = sources; *name; name++)
+    for (const char *const *name = sources_of(run); *name; name++)
         beo_buffer_puts(&text, beo_kit_text(*name));
     char *folder = beo_format("%s/%s", run->request->profile_cache, beo_kit_digest(text.data).text);
     beo_buffer_free(&text);
@@ -38,7 +42,7 @@ static int build(struct beo_mpirun *run, const char *folder, const char *path,
     struct beo_list flags = {0};
     struct beo_buffer bytes = {0};
     beo_list_split(&flags, "-O1 -s -shared -fPIC -ldl", " ");
-    char *source = beo_kit_write(run->scratch, sources, err);
+    char *source = beo_kit_write(run->scratch, sources_of(run), err);
     char *built =
         source ? beo_mpirun_compile(run, source, run->request->program_count, &flags, err) : NULL;
     bool kept = built && beo_file_read(built, MAX_LIBRARY_BYTES, &bytes, err) == 0 &&
@@ -48,7 +52,7 @@ static int build(struct beo_mpirun *run, const char *folder, const char *path,
     beo_list_free(&flags);
     free(built);
     free(source);
-    return kept ? 0 : beo_fail_within(err, "build the profiler for %s", run->stack->name);
+    return kept ? 0 : beo_fail_within(err, "build %s for %s", *sources_of(run), run->stack->name);
 }
 
 int beo_profiler_add(struct beo_mpirun *run, struct beo_error *err)

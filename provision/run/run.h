@@ -35,6 +35,7 @@ struct beo_request {
     double patience_s; /* how long a node may be silent before it counts as dead */
     /* Set to profile the job: a folder on the head that keeps each stack's compiled profiler. */
     char *profile_cache;
+    const char *const *preload; /* other sources of templates/measure, in the profiler's place */
     int capture_fd; /* if not 0, it gets the job's standard output, and the job has no input */
 
     const struct beo_wish *wish;

@@ -1,4 +1,4 @@
-/* calls.h - the MPI calls that the profiler times: those that move data or can wait.
+/* calls.h - the MPI calls that beo stands in for: those that move data or can wait.
  * A row is the name and the types of the parameters. It is included once for each use of CALL. */
 // clang-format off
 CALL(Send, IN, int, TYPE, int, int, COMM)
