@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # lib.sh sets out
 # remote.sh - a cluster that beo did not build: n1 is its head, alice has no root there, and the
 # lab's head, which stands for her own machine, reaches no other node.
 
