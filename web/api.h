@@ -26,6 +26,9 @@ void beo_web_cluster_names(const struct beo_web_settings *settings, struct beo_n
 /* Where this account keeps its files for a cluster. The caller frees it. */
 char *beo_web_own_state(const struct beo_web_settings *settings, const char *cluster);
 void beo_web_list_clusters(struct beo_web_request *request);
+
+/* ---- watch.c ---- */
+
 void beo_web_watch_clusters(struct beo_web_request *request);
 
 /* ---- submit.c ---- */

@@ -40,7 +40,7 @@ void beo_web_task_destroy(struct beo_web_task *task)
 {
     uv_close((uv_handle_t *)&task->client, NULL);
     for (size_t i = 0; i < task->call_count; i++) {
-        task->calls[i]->process.on_exit = NULL;
+        task->calls[i]->process.on_output = task->calls[i]->process.on_exit = NULL;
         beo_process_cancel(&task->calls[i]->process);
         uv_close((uv_handle_t *)&task->calls[i]->timer, NULL);
     }
@@ -135,7 +135,7 @@ struct beo_web_call *beo_web_call_beo(struct beo_web_task *task,
     return call;
 }
 
-static void start(struct beo_web_call *call)
+void beo_web_call_start(struct beo_web_call *call)
 {
     beo_process_free(&call->process);
     call->process.argv = (const char *const *)call->argv.items;
@@ -170,7 +170,7 @@ void beo_web_call_pipe(struct beo_web_call *call, bool with_stderr)
 {
     call->process.on_output = with_stderr ? pass_both : pass_stdout;
     call->process.on_exit = note_failure;
-    start(call);
+    beo_web_call_start(call);
 }
 
 static void keep_answer(struct beo_process *process)
@@ -184,16 +184,7 @@ static void keep_answer(struct beo_process *process)
     beo_buffer_set_length(&process->out, 0);
 }
 
-void beo_web_call_collect(struct beo_web_call *call)
-{
-    beo_buffer_set_length(&call->answer, 0);
-    call->too_large = false;
-    call->process.on_output = keep_answer;
-    start(call);
-}
-
-/* beo's words, without its name and the help that suits only a command line. */
-static char *complaint(const struct beo_process *process)
+char *beo_web_complaint(const struct beo_process *process)
 {
     struct beo_buffer text = {0};
     char *copy = beo_strndup(beo_buffer_text(&process->errors), COMPLAINT_LIMIT), *cursor = copy;
@@ -206,33 +197,27 @@ static char *complaint(const struct beo_process *process)
     return beo_buffer_take(&text);
 }
 
-char *beo_web_call_failure(const struct beo_web_call *call, enum beo_web_manner manner)
-{
-    const struct beo_process *process = &call->process;
-    if (call->too_large)
-        return beo_format("the answer is over %d MB: ask for fewer nodes, metrics or points",
-                          ANSWER_LIMIT_MB);
-    if (process->timed_out)
-        return beo_format("no answer after %g s", process->deadline_s);
-    bool fine = process->status == 0 || (process->status == 1 && manner == BEO_WEB_TOLERANT);
-    return fine && call->answer.length ? NULL : complaint(process);
-}
-
 int beo_web_call_run(struct beo_web_call *call, enum beo_web_manner manner,
                      struct beo_web_request *request)
 {
-    struct beo_web_task *task = call->task;
-    beo_web_call_collect(call);
-    while (uv_run(&task->loop, UV_RUN_ONCE))
-        if (task->abandoned && manner != BEO_WEB_CHANGES)
-            beo_process_cancel(&call->process);
-    char *failure = beo_web_call_failure(call, manner);
-    if (!failure)
+    struct beo_process *process = &call->process;
+    process->on_output = keep_answer;
+    beo_web_call_start(call);
+    while (uv_run(&call->task->loop, UV_RUN_ONCE))
+        if (call->task->abandoned && manner != BEO_WEB_CHANGES)
+            beo_process_cancel(process);
+    if (call->too_large)
+        return beo_web_fail(request, MHD_HTTP_BAD_REQUEST,
+                            "the answer is over %d MB: ask for fewer nodes, metrics or points",
+                            ANSWER_LIMIT_MB);
+    bool fine = process->status == 0 || (process->status == 1 && manner == BEO_WEB_TOLERANT);
+    if (fine && call->answer.length)
         return 0;
     /* Of a job, nothing is the client's to get wrong but its id. */
     unsigned mistake = request->job ? MHD_HTTP_NOT_FOUND : MHD_HTTP_BAD_REQUEST;
-    bool mistaken = call->too_large || call->process.status == BAD_USAGE;
-    beo_web_fail(request, mistaken ? mistake : MHD_HTTP_BAD_GATEWAY, "%s", failure);
+    char *failure = beo_web_complaint(process);
+    beo_web_fail(request, process->status == BAD_USAGE ? mistake : MHD_HTTP_BAD_GATEWAY, "%s",
+                 failure);
     free(failure);
     return -1;
 }

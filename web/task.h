@@ -11,7 +11,7 @@ struct beo_web_call {
     struct beo_list argv;
     struct beo_process process; /* its context is this call */
     uv_timer_t timer;           /* for the owner, to start it again; so is its data */
-    struct beo_buffer answer;   /* of beo_web_call_collect */
+    struct beo_buffer answer;   /* of beo_web_call_run */
     bool too_large;
     void *context; /* freed with the task */
 };
@@ -41,10 +41,10 @@ struct beo_web_call *beo_web_call_add(struct beo_web_task *task, const char *fol
 struct beo_web_call *beo_web_call_beo(struct beo_web_task *task,
                                       const struct beo_web_settings *settings, const char *cluster,
                                       const char *folder, const char *words);
+/* Starts it, or starts it again, with the callbacks that its process has. */
+void beo_web_call_start(struct beo_web_call *call);
 /* Starts it, and streams what it prints. If it fails, the stream breaks off. */
 void beo_web_call_pipe(struct beo_web_call *call, bool with_stderr);
-/* Starts it, and gathers its stdout in answer. */
-void beo_web_call_collect(struct beo_web_call *call);
 
 enum beo_web_manner {
     BEO_WEB_STRICT,   /* only exit status 0 is an answer */
@@ -52,10 +52,10 @@ enum beo_web_manner {
     BEO_WEB_CHANGES,  /* like strict, and is finished even if the client leaves */
 };
 
-/* For a collected call that has ended: NULL if it answered, else the cause, for the caller to
- * free. */
-char *beo_web_call_failure(const struct beo_web_call *call, enum beo_web_manner manner);
-/* Collects, and blocks. Returns 0, or -1 after replying with the cause. */
+/* Why beo failed, without its name and the help that suits only a command line. The caller frees
+ * it. */
+char *beo_web_complaint(const struct beo_process *process);
+/* Blocks, and gathers its stdout in answer. Returns 0, or -1 after replying with the cause. */
 int beo_web_call_run(struct beo_web_call *call, enum beo_web_manner manner,
                      struct beo_web_request *request);
 

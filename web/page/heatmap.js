@@ -3,12 +3,12 @@ import {h, link, onResize, tip} from './dom.js';
 import {show} from './format.js';
 import {health, nodeTip} from './nodes.js';
 
-const SIZES = [104, 88, 72, 60, 44, 32, 24, 18, 14, 11, 9, 7, 5];
-const LABELLED = 60, TITLE = 20, SPACE = 14, SHADES = 48;
+const SIZES = [148, 124, 104, 88, 72, 60, 44, 32, 24, 18, 14, 11, 9, 7, 5, 4, 3];
+const LABELLED = 60, MARKED = 11, TITLE = 20, SPACE = 14, SHADES = 48;
 
 // Groups are blocks that flow like words. Returns the cells, the titles and the height.
 function arrange(groups, width, size) {
-  const gap = size >= LABELLED ? 6 : size > 20 ? 3 : size > 8 ? 2 : 1;
+  const gap = size >= LABELLED ? 6 : size > 20 ? 3 : size > 8 ? 2 : size > 4 ? 1 : 0;
   const tall = size >= LABELLED ? Math.round(size * 0.72) : size;
   const fit = Math.max(1, Math.floor((width + gap) / (size + gap))), cells = [], titles = [];
   let left = 0, top = 0, height = 0;
@@ -45,11 +45,13 @@ function fitted(pen, text, room) {
 
 function paintCell(pen, colors, {node, x, y, wide, tall}, metric, [low, high]) {
   const value = node[metric], share = Math.min(1, Math.max(0, (value - low) / (high - low)));
-  const look = node.state === 'down' ? colors.down : value == null ? colors.unknown : colors.shades[Math.round(SHADES * share)];
+  const look = node.state === 'down' ? colors.down : wide < MARKED && health(node) === 'alert' ? {fill: colors.alert}
+    : value != null ? colors.shades[Math.round(SHADES * share)] : colors.unknown;
   pen.beginPath();
-  pen.roundRect(x, y, wide, tall, Math.min(8, wide / 6));
+  pen.roundRect(x, y, wide, tall, wide > 5 ? Math.min(8, wide / 6) : 0);
   pen.fillStyle = look.fill;
   pen.fill();
+  if (wide < MARKED && !look.edge) return;
   pen.lineWidth = look.edge ? 0.6 : 1.5;
   pen.strokeStyle = look.edge ?? look.ink;
   if (node.state === 'down' && wide < LABELLED) {
@@ -75,7 +77,7 @@ function paintCell(pen, colors, {node, x, y, wide, tall}, metric, [low, high]) {
   pen.font = `12px ${colors.font}`;
   pen.fillText(fitted(pen, node.name, wide - (health(node) === 'alert' ? 26 : 12)), x + 8, y + 17);
   pen.font = `600 ${Math.round(wide / 5.5)}px ${colors.font}`;
-  pen.fillText(node.state === 'up' ? show(metric, value) : node.state, x + 8, y + tall - 9, wide - 14);
+  pen.fillText(value == null ? node.state : show(metric, value), x + 8, y + tall - 9, wide - 14);
 }
 
 // The values at the two ends of the colours.
@@ -94,7 +96,7 @@ export function heatmap(cluster, room, signal) {
     const width = element.clientWidth, scale = devicePixelRatio, nodes = groups.flatMap(group => group.nodes);
     if (!width) return;
     let plan;
-    SIZES.find(size => (plan = arrange(groups, width, size)).height <= room() || (size <= 9 && plan.titles.length));
+    SIZES.find(size => size <= width / 3.5 && (plan = arrange(groups, width, size)).height <= room() || (size <= 9 && plan.titles.length));
     cells = plan.cells;
     Object.assign(canvas, {width: width * scale, height: plan.height * scale});
     Object.assign(canvas.style, {width: `${width}px`, height: `${plan.height}px`});

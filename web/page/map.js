@@ -1,5 +1,5 @@
 // Every node as a cell, coloured by one metric.
-import {get, watch} from './api.js';
+import {watch} from './api.js';
 import {choice, h, notice, put, remember, update} from './dom.js';
 import {count, show} from './format.js';
 import {heatmap, range} from './heatmap.js';
@@ -9,10 +9,10 @@ const METRICS = {cpu_percent: 'CPU', mem_percent: 'Memory', load1: 'Load', net_b
   disk_fullest_percent: 'Disk', temperature_celsius: 'Temperature', power_watts: 'Power'};
 const GROUPINGS = {switch: 'By switch', groups: 'By group', none: 'In order'};
 
-function grouped(nodes, facts, by) {
+function grouped(nodes, by) {
   const groups = new Map();
   for (const node of nodes) {
-    const name = [facts.get(node.name)?.[by] ?? []].flat().join(', ');
+    const name = [node[by] ?? []].flat().join(', ');
     if (!groups.has(name)) groups.set(name, {name, nodes: []});
     groups.get(name).nodes.push(node);
   }
@@ -23,20 +23,16 @@ function grouped(nodes, facts, by) {
 export function mapView({cluster, parameters, signal}) {
   let metric = Object.hasOwn(METRICS, parameters.metric) ? parameters.metric : 'cpu_percent';
   let by = Object.hasOwn(GROUPINGS, parameters.by) ? parameters.by : 'switch';
-  let nodes = [], facts = new Map();
+  let nodes = [];
   const problem = h('div'), key = h('.key', 'Asking…'), map = heatmap(cluster, () => innerHeight - 210, signal);
   function draw() {
     const [low, high] = range(metric, nodes);
-    map.show(grouped(nodes, facts, by), metric);
+    map.show(grouped(nodes, by), metric);
     put(key, h('span.grow', nodes.length ? count(nodes.length, 'node') : ''),
       h('span', show(metric, low), h('i.ramp'), show(metric, high)),
       ['alert', 'down', 'unknown'].map(state => h('span', h('i.dot', {'data-state': state}), state)));
   }
   const change = () => (remember(cluster, 'map', {metric, by}), draw());
-  get(`clusters/${cluster}/nodes`, {}, signal).then(inventory => {
-    facts = new Map(inventory.nodes.map(node => [node.name, node]));
-    draw();
-  }, () => {}); // the status has the same cause to show
   watch([cluster], LIVE_METRICS, signal, ({status, error}) => {
     update(problem, error ? notice(error) : null);
     nodes = status?.nodes.map(derive) ?? [];

@@ -30,6 +30,7 @@ export function total(nodes) {
 }
 
 export function trouble(node) {
+  if (node.note) return node.note;
   if (node.state === 'up') return (node.alerts ?? []).map(alert => alert.message).join('; ');
   if (node.state !== 'down') return 'state unknown';
   return node.age_s == null ? 'down' : `down, last seen ${duration(Math.round(node.age_s))} ago`;
@@ -46,7 +47,7 @@ export function nodeTip(node) {
     'Fullest disk': 'disk_fullest_percent', Temperature: 'temperature_celsius', Power: 'power_watts'};
   return [
     h('b', node.name),
-    trouble(node) && h('.warning', trouble(node)),
+    trouble(node) && h(health(node) === 'up' ? '.dim' : '.warning', trouble(node)),
     Object.entries(rows).filter(([, metric]) => node[metric] != null)
       .map(([label, metric]) => h('.pair', h('span', label), show(metric, node[metric]))),
   ];

@@ -8,6 +8,11 @@ import {LIVE_METRICS, derive, health, nodeLink, total, trouble} from './nodes.js
 
 const TREND_S = 600, GAP_S = 30, PAGE_ROWS = 32, MOST_TROUBLES = 6;
 
+const SOURCES = {
+  slurm: 'No monitor runs on this cluster, so this is what Slurm knows of its nodes.',
+  host: 'No monitor and no Slurm run on this cluster, so this is its head alone.',
+};
+
 const TILES = [
   ['CPU', 'cpu_percent', 'c0', sum => `load ${show('load1', sum.load1)}`],
   ['Memory', 'mem_percent', 'c1', sum => `${show('_bytes', sum.mem_used_bytes)} of ${show('_bytes', sum.mem_total_bytes)}`],
@@ -79,7 +84,7 @@ function eventList(cluster, signal) {
   repeat(signal, 5000, async () => {
     const {events} = await get(`clusters/${cluster}/events`, {lines: MOST_TROUBLES}, signal);
     update(list, events.length ? events.reverse().map(event =>
-      h('.item', h('time.dim', moment(event.time)), event.nodes && h('b', event.nodes), h('span', event.message)))
+      h('.item', h('time.dim', moment(event.time)), h('b', event.nodes || event.kind), h('span', event.message)))
       : empty('Nothing has happened yet.'));
   }, error => put(list, empty(error.message)));
   return list;
@@ -96,13 +101,13 @@ export function overviewView({cluster, remote, signal}) {
 
   // Where there is no history, the trends start now.
   const metric = 'cpu_percent,mem_used_bytes,mem_total_bytes,net_rx_bytes_per_s,power_watts';
-  if (!remote) get(`clusters/${cluster}/history`, {metric, since: `${TREND_S}s`, points: 120, total: 1}, signal).then(past => {
+  get(`clusters/${cluster}/history`, {metric, since: `${TREND_S}s`, points: 120, total: 1}, signal).then(past => {
     trend = [...past.nodes[0].points.map(derive).filter(row => !(row.time >= trend[0]?.time)), ...trend];
     drawTiles?.();
   }, () => {});
 
   watch([cluster], LIVE_METRICS, signal, ({status, error}) => {
-    update(problem, (error || status.trouble) ? notice(error || status.trouble) : null);
+    update(problem, (error || status.trouble) ? notice(error || status.trouble) : SOURCES[status.source] && h('p.dim', SOURCES[status.source]));
     live.hidden = Boolean(error);
     if (error) return;
     const nodes = status.nodes.map(derive), sum = {...total(nodes), time: status.time};
