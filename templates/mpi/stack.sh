@@ -3,6 +3,7 @@
 # version never touches the one that works. Its claims belong to the step "stack:KEY".
 
 stack() {
+    # shellcheck disable=SC2034 # The ledger reads STEP.
     STEP=stack:$1 STACK=$BASE/stacks/$1
 }
 
