@@ -22,7 +22,8 @@ noinst_LIBRARIES = libcommon.a libprovision.a libclient.a libtui.a
 check_LIBRARIES = libunit.a
 check_PROGRAMS = $(UNIT_TESTS)
 TESTS = $(UNIT_TESTS)
-EXTRA_DIST = LICENSE build-aux/embed.sh $(TEMPLATES)
+EXTRA_DIST = CHANGELOG.md LICENSE README.md debian docs $(TEMPLATES) \
+	build-aux/cross-tools.sh build-aux/embed.sh build-aux/make-deb.sh
 CLEANFILES = templates.c
 
 libcommon_a_SOURCES =
@@ -59,4 +60,5 @@ include bridge/Module.am
 include tui/Module.am
 include web/Module.am
 include cli/Module.am
+include man/Module.am
 include tests/Module.am

@@ -42,9 +42,9 @@ struct beo_cli {
 
 struct beo_command {
     const char *name;
-    const char *usage;                /* what follows the name: "[-b] COMMAND..." */
-    const char *summary;              /* one line */
-    const char *example;              /* one or more lines, without a final newline */
+    const char *usage;   /* what follows the name: "[-b] COMMAND..." */
+    const char *summary; /* one line; NULL for a command that is not meant for people */
+    const char *example; /* one or more lines, without a final newline */
     const struct beo_option *options; /* ends with a zeroed row; may be NULL */
     bool stops_at_first_arg;          /* later flags belong to the user's own command */
     int (*run)(struct beo_cli *cli);  /* returns the exit status */

@@ -5,19 +5,20 @@
 #include <string.h>
 
 /* In the order of the help. */
-#define COMMANDS(ROW)                                                                         \
-    ROW(bootstrap)                                                                            \
-    ROW(remove)                                                                               \
-    ROW(nodes)                                                                                \
-    ROW(clusters) ROW(exec) ROW(copy) ROW(fetch) ROW(mpi) ROW(machinefile) ROW(run) ROW(jobs) \
-        ROW(top) ROW(status) ROW(history) ROW(graph) ROW(monitor) ROW(doctor) ROW(bench)      \
-            ROW(queues) ROW(serve)
+// clang-format off
+#define COMMANDS(ROW) \
+    ROW(bootstrap) ROW(remove) ROW(nodes) ROW(exec) ROW(copy) ROW(fetch) ROW(mpi) \
+    ROW(machinefile) ROW(run) ROW(jobs) ROW(top) ROW(status) ROW(history) ROW(graph) \
+    ROW(monitor) ROW(doctor) ROW(bench) ROW(queues) ROW(serve) \
+    ROW(clusters) ROW(manual) ROW(complete)
+// clang-format on
 
-#define DECLARE(name) extern const struct beo_command beo_command_##name __attribute__((weak));
+#define DECLARE(name) extern const struct beo_command beo_command_##name;
 #define ADDRESS(name) &beo_command_##name,
 
 COMMANDS(DECLARE)
-static const struct beo_command *const commands[] = {COMMANDS(ADDRESS)};
+const struct beo_command *const beo_commands[] = {COMMANDS(ADDRESS)};
+const size_t beo_command_count = BEO_COUNT(beo_commands);
 
 const struct beo_option beo_shared_options[] = {
     {"nodes", 'w', "SET", "these nodes, such as 'n[1-4],@gpu'; - reads them from stdin"},
@@ -41,12 +42,11 @@ const struct beo_option beo_shared_options[] = {
 const struct beo_command *beo_command_find(const char *name, struct beo_error *err)
 {
     struct beo_nearest nearest = {.typed = name};
-    for (size_t i = 0; i < BEO_COUNT(commands); i++) {
-        if (!commands[i])
-            continue;
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-        beo_nearest_offer(&nearest, commands[i]->name);
+    for (size_t i = 0; i < beo_command_count; i++) {
+        if (strcmp(beo_commands[i]->name, name) == 0)
+            return beo_commands[i];
+        if (beo_commands[i]->summary)
+            beo_nearest_offer(&nearest, beo_commands[i]->name);
     }
     beo_fail(err, "unknown command \"%s\"; did you mean \"%s\"?", name, nearest.best);
     return NULL;
@@ -78,6 +78,8 @@ static void print_example(const char *example, FILE *out)
 
 void beo_help_print(const struct beo_command *command, FILE *out)
 {
+    if (command && !command->summary)
+        command = NULL;
     if (command) {
         fprintf(out, "Usage: beo %s %s\n\n%s\n", command->name, command->usage, command->summary);
         print_options("Options", command->options, out);
@@ -86,9 +88,9 @@ void beo_help_print(const struct beo_command *command, FILE *out)
               "Turn Linux machines that answer SSH into an MPI cluster, and watch it.\n\n"
               "Commands (beo COMMAND --help says more):\n",
               out);
-        for (size_t i = 0; i < BEO_COUNT(commands); i++)
-            if (commands[i])
-                fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+        for (size_t i = 0; i < beo_command_count; i++)
+            if (beo_commands[i]->summary)
+                fprintf(out, "  %-12s %s\n", beo_commands[i]->name, beo_commands[i]->summary);
     }
     print_options("Options of every command", beo_shared_options, out);
     print_example(command ? command->example

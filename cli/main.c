@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/remote.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,11 +49,6 @@ int main(int argc, char **argv)
     int status = dispatch(&cli, argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == BEO_EXIT_OK)
         status = beo_cli_say(BEO_EXIT_FAILED, "write standard output: %s", strerror(errno));
-    beo_remote_destroy(cli.remote);
-    beo_inventory_destroy(cli.inventory);
-    beo_cluster_destroy(cli.cluster);
-    beo_places_free(&cli.places);
-    free(cli.args);
-    free(cli.given);
+    beo_cli_release(&cli);
     return status;
 }

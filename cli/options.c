@@ -1,6 +1,7 @@
 /* Flags. getopt cannot serve, since the set of flags changes once the command is known. */
 #include "cli/commands.h"
 
+#include "cli/remote.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -95,6 +96,17 @@ int beo_cli_parse(struct beo_cli *cli, int argc, char **argv, struct beo_error *
     }
     cli->json = beo_cli_flag(cli, "json");
     return 0;
+}
+
+void beo_cli_release(struct beo_cli *cli)
+{
+    beo_remote_destroy(cli->remote);
+    beo_inventory_destroy(cli->inventory);
+    beo_cluster_destroy(cli->cluster);
+    beo_places_free(&cli->places);
+    free(cli->args);
+    free(cli->given);
+    *cli = (struct beo_cli){0};
 }
 
 static const struct beo_given *last_given(const struct beo_cli *cli, const char *name)

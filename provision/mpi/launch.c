@@ -109,6 +109,14 @@ static void list_mpi_interfaces(const struct beo_plan *plan, struct beo_list *na
     }
 }
 
+static bool has_interface(const struct beo_machine *machine, const char *name)
+{
+    for (size_t i = 0; i < machine->interface_count; i++)
+        if (strcmp(machine->interfaces[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 /* MPICH takes interfaces by name, and each of its devices has a variable of its own. */
 static void add_mpich_settings(const struct beo_plan *plan, struct beo_buffer *out)
 {
@@ -126,6 +134,12 @@ static void add_mpich_settings(const struct beo_plan *plan, struct beo_buffer *o
         add_default(out, "", "FI_TCP_IFACE", all);
         add_default(out, "", "FI_SOCKETS_IFACE", all);
     }
+    /* The ch3 device goes by the host's name. This makes glibc take only its first line in
+     * /etc/hosts, which is beo's, and not sort Debian's 127.0.1.1 to the front. */
+    add_default(out, "", "RESOLV_MULTI", "off");
+    /* Hydra can name another network for it only by an interface that the launch host has too. */
+    if (plan->cluster->mpi_subnets.count && has_interface(plan->launch, all))
+        add_default(out, "", "HYDRA_IFACE", all);
     if (plan->shared_cores)
         add_default(out, "", "MPIR_CVAR_ENABLE_HEAVY_YIELD", "1");
     /* Proxies would call back by the launch host's name, which a node may not resolve. */

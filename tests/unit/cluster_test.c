@@ -59,8 +59,8 @@ static void takes_files_as_people_write_them(void)
         "nodes = [\"a\", \"b\",];",
         "Nodes : ( { HOSTS = \" a b \" }, ) # no final newline",
         "# old Mac\rnodes = \"a,b\";\r",
-        "nodes\xc2\xa0= ( \"a\",\r\n { hosts = [\"b\"]; only-when-idle = TRUE; slots = \"2\"; } "
-        ");\r\n",
+        "nodes\xc2\xa0= ( \"a\",\r\n { hosts = [\"b\"]; only-when-idle = TRUE; } );\r\n",
+        "nodes = ( { hosts = \"a,b\"; slots = \"2\"; } );",
     };
     for (size_t i = 0; i < BEO_COUNT(texts); i++)
         assert_nodes(texts[i], "a b");

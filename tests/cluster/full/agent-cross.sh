@@ -3,29 +3,16 @@
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/simulator/lib.sh"
 
-declare -A triplet=([arm64]=aarch64-linux-gnu [armhf]=arm-linux-gnueabihf)
 declare -A emulator=([arm64]=qemu-aarch64 [armhf]=qemu-arm)
 agents=$WORK/installed/libexec/beo
 
-# Unpacks libsodium-dev for an architecture, without adding that architecture to this machine.
-fetch_libsodium() {
-    local apt=(apt-get -qq -o "Dir::State=$WORK/$1" -o "Dir::State::status=/dev/null" -o "Dir::Cache=$WORK/$1"
-        -o "APT::Architecture=$1" -o "APT::Architectures=$1" -o APT::Sandbox::User=root -o Acquire::Languages=none)
-    mkdir -p "$WORK/$1/lists/partial"
-    (cd "$WORK/$1" && { "${apt[@]}" update || true; } && "${apt[@]}" download libsodium-dev && dpkg-deb -x ./*.deb .)
-}
-
 build() {
-    local arch
+    local settings
     [[ ! -e $agents/beo-agent-armhf ]] || return 0
     [[ $(uname -m) == x86_64 ]] || skip 'needs an x86-64 machine'
-    "$TOP/.ci/install" qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-        gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
-    local settings=()
-    for arch in arm64 armhf; do
-        fetch_libsodium "$arch" || skip "this machine's mirror has no $arch packages"
-        settings+=("CC_${arch^^}=${triplet[$arch]}-gcc -L$WORK/$arch/usr/lib/${triplet[$arch]}")
-    done
+    "$TOP/.ci/install" qemu-user
+    "$TOP/build-aux/cross-tools.sh" "$WORK" >"$WORK/settings" || skip "this machine's mirror has no Arm packages"
+    mapfile -t settings <"$WORK/settings"
     mkdir -p "$WORK/build"
     (cd "$WORK/build" && "$TOP/configure" -q --enable-werror --prefix="$WORK/installed" "${settings[@]}")
     make -s -j2 -C "$WORK/build" install-agentSCRIPTS

@@ -1,0 +1,75 @@
+#!/bin/bash
+# Help, man pages and completion.
+. "$(dirname "$0")/lib.sh"
+mkdir -p "$XDG_CONFIG_HOME/beo"
+echo 'nodes = ({ hosts = "node[1-2]"; groups = "gpu"; }, "store");' >"$XDG_CONFIG_HOME/beo/default.cfg"
+echo 'nodes = "far1";' >"$XDG_CONFIG_HOME/beo/other.cfg"
+mapfile -t COMMANDS < <(beo complete -- beo '')
+
+page() { groff -man -Tascii -ww -rLL=200n -P-cbou "$BUILD/man/$1"; }
+
+test_every_command_has_help_with_examples_that_parse() {
+    ((${#COMMANDS[@]} >= 19)) || fail "only ${COMMANDS[*]}"
+    for command in "${COMMANDS[@]}"; do
+        run beo "$command" --help
+        assert_status 0
+        assert_matches "$(sed -n '/^Example/,$p' <<<"$out")" "beo .*$command"
+    done
+}
+
+# With --help in front, beo parses the line and does nothing else.
+test_every_flag_in_the_manual_exists() {
+    local line words count=0
+    while read -r line; do
+        line=$(sed -E 's/ +(#|[<>|&]|2>).*//; s/\\$//; s/;.*//' <<<"${line#*beo }")
+        mapfile -t words < <(xargs -n 1 printf '%s\n' <<<"$line" 2>/dev/null)
+        run beo --help "${words[@]}"
+        assert_status 0
+        count=$((count + 1))
+    done < <(for command in "${COMMANDS[@]}"; do beo "$command" --help | sed -n '/^Example/,$p'; done |
+        cat - <(awk '/^```/ { shell = $0 == "```sh" } shell' "$TOP/README.md" "$TOP"/docs/*.md) |
+        grep -E '^ *(sudo )?beo [a-z-]')
+    ((count > 50)) || fail "only $count examples"
+}
+
+test_man_pages_format_without_warnings() {
+    for name in beo.1 beo-agent.1 beo-monitor.1 beo.cfg.5; do
+        run page "$name"
+        assert_err ''
+        assert_out_lacks '@VERSION@'
+    done
+    assert_out_has 'nodes[].only_when_idle'
+    run page beo.1
+    for command in "${COMMANDS[@]}"; do assert_out_has "beo $command"; done
+    assert_has "$(page beo-agent.1)" 'facts [--root DIR]'
+}
+
+test_beo_offers_what_fits() {
+    offers() { beo complete -- beo "$@" | xargs; }
+    assert_eq "$(offers ma)" machinefile
+    assert_eq "$(offers exec -w node1,s)" node1,store
+    assert_eq "$(offers exec -w @)" @gpu
+    assert_eq "$(offers exec -g '')" gpu
+    assert_eq "$(offers --cluster other remove '')" far1
+    assert_eq "$(offers --cluster ot)" other
+    assert_eq "$(offers mpi u)" use
+    assert_eq "$(offers mpi use '')" openmpi
+    assert_eq "$(offers bootstrap --dr)" --dry-run
+    assert_eq "$(offers exec -a ls --)" ''
+}
+
+type_in() {
+    local tmux=(tmux -S "$WORK/tmux")
+    at_exit "${tmux[@]}" kill-server
+    "${tmux[@]}" -f /dev/null new-session -d -x 200 "$1"
+    "${tmux[@]}" send-keys "$2; echo ready-\$((1 + 1))" Enter
+    shows() { "${tmux[@]}" capture-pane -p | grep -F "$1"; }
+    wait_until 60 shows ready-2
+    "${tmux[@]}" send-keys 'beo exe' Tab '-w node1,sto' Tab '-x @g' Tab --gather-a Tab
+    wait_until 30 shows 'beo exec -w node1,store -x @gpu --gather-all'
+}
+
+test_bash_completes() { type_in 'bash --norc' ". $TOP/completion/beo.bash"; }
+test_zsh_completes() { type_in 'zsh -f' "fpath+=($TOP/completion); autoload compinit; compinit -D -u"; }
+
+run_cases "$@"
