@@ -22,7 +22,7 @@ test_every_flag_in_the_manual_exists() {
     local line words count=0
     while read -r line; do
         line=$(sed -E 's/ +(#|[<>|&]|2>).*//; s/\\$//; s/;.*//' <<<"${line#*beo }")
-        mapfile -t words < <(xargs -n 1 printf '%s\n' <<<"$line" 2>/dev/null)
+        mapfile -t words < <(xargs printf '%s\n' <<<"$line" 2>/dev/null)
         run beo --help "${words[@]}"
         assert_status 0
         count=$((count + 1))
