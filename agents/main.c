@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-/* NULL in a build without them. */
-int beo_relay_main(int argc, char **argv) __attribute__((weak));
-int beo_speed_main(int argc, char **argv) __attribute__((weak));
-int beo_pingpong_main(int argc, char **argv) __attribute__((weak));
-int beo_bridge_main(int argc, char **argv) __attribute__((weak));
+/* The modes that other folders provide. */
+int beo_relay_main(int argc, char **argv);
+int beo_speed_main(int argc, char **argv);
+int beo_pingpong_main(int argc, char **argv);
+int beo_bridge_main(int argc, char **argv);
 
 static const struct mode {
     const char *name;
@@ -34,8 +34,7 @@ static void print_usage(FILE *out)
 {
     fputs("usage: beo-agent MODE [OPTION...]\n\n", out);
     for (size_t i = 0; i < BEO_COUNT(modes); i++)
-        if (modes[i].run)
-            fprintf(out, "  %s %s\n      %s\n", modes[i].name, modes[i].usage, modes[i].help);
+        fprintf(out, "  %s %s\n      %s\n", modes[i].name, modes[i].usage, modes[i].help);
 }
 
 int main(int argc, char **argv)
@@ -53,7 +52,7 @@ int main(int argc, char **argv)
         return 0;
     }
     for (size_t i = 0; i < BEO_COUNT(modes); i++)
-        if (modes[i].run && strcmp(argv[1], modes[i].name) == 0)
+        if (strcmp(argv[1], modes[i].name) == 0)
             return modes[i].run(argc - 1, argv + 1);
     return beo_mode_fail(2, "unknown mode '%s'; see beo-agent --help", argv[1]);
 }

@@ -113,13 +113,14 @@ static void print_next_steps(const struct beo_plan *plan, int64_t cores)
         printf("  %s run -n %" PRId64 " examples/pi.c\n", beo, cores);
         printf("or, as %s on %s:\n", plan->users.items[0],
                plan->launch->node ? plan->launch->name : "this machine");
-        printf("  mpicc prog.c -o prog && %s copy -a prog \"$PWD/\"\n", beo);
-        printf("  mpirun -machinefile %s/machinefile -np %" PRId64 " ./prog\n",
+        char *folder = other && !same ? beo_format("%s/", stack->bin) : beo_strdup("");
+        printf("  %smpicc prog.c -o prog && %s copy -a prog \"$PWD/\"\n", folder, beo);
+        printf("  %smpirun -machinefile %s/machinefile -np %" PRId64 " ./prog\n", folder,
                beo_machine_text(plan->launch, "base"), cores);
-        if (other && !same)
-            printf("The default mpirun there stays %s. The cluster's is in %s,\n"
-                   "and becomes the default with: %s mpi use %s\n",
-                   other, stack->bin, beo, stack->name);
+        if (*folder)
+            printf("The default mpirun there stays %s, unless you type: %s mpi use %s\n", other,
+                   beo, stack->name);
+        free(folder);
     }
     printf("The cluster file is %s\n", plan->places->config);
     free(beo);
