@@ -12,6 +12,7 @@
 
 #define ROUNDS 401
 #define ROUND_S 0.0003
+#define SIZE_S 2 /* for all rounds of one size */
 #define MIB (1 << 20)
 #define CALLS 1000
 
@@ -24,10 +25,10 @@ static int compare(const void *a, const void *b)
 }
 
 /* The lowest decile, since other work on the machine only ever adds time. */
-static double typical(double *times)
+static double typical(double *times, int count)
 {
-    qsort(times, ROUNDS, sizeof *times, compare);
-    return times[ROUNDS / 10] * 1e6;
+    qsort(times, (size_t)count, sizeof *times, compare);
+    return times[count / 10] * 1e6;
 }
 
 static double bounce(int bridged, int other, int size, int trips)
@@ -57,11 +58,17 @@ static void inside(int ways)
         }
         int trips = 1 + (int)(ROUND_S / 2 / least);
         MPI_Bcast(&trips, 1, MPI_INT, 0, MPI_COMM_WORLD);
-        for (int round = 0; round < ROUNDS; round++)
+        int rounds = 0;
+        double end = MPI_Wtime() + SIZE_S;
+        for (int more = 1; more && rounds < ROUNDS; rounds++) {
             for (int way = 0; way < ways; way++)
-                times[way][round] = bounce(way, 1 - rank, sizes[i], trips);
+                times[way][rounds] = bounce(way, 1 - rank, sizes[i], trips);
+            more = MPI_Wtime() < end;
+            MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        }
         if (rank == 0)
-            printf("%d %.4f %.4f\n", sizes[i], typical(times[0]), typical(times[ways - 1]));
+            printf("%d %.4f %.4f\n", sizes[i], typical(times[0], rounds),
+                   typical(times[ways - 1], rounds));
     }
 }
 
@@ -83,7 +90,8 @@ static void between(int last)
             beo_recv(buffer, sizeof buffer, BEO_BYTE, 0, 0, NULL);
     bounce(1, last - rank, 0, 1);
     if (rank == 0)
-        printf("%.1f %.1f\n", typical(times), PIECES * sizeof buffer / 1e6 / (MPI_Wtime() - began));
+        printf("%.1f %.1f\n", typical(times, ROUNDS),
+               PIECES * sizeof buffer / 1e6 / (MPI_Wtime() - began));
 }
 
 static void twice(const void *argument, size_t size, beo_reply *reply)
