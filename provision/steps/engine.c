@@ -115,9 +115,10 @@ static void advance_all(struct beo_plan *plan)
 
 static void run_steps(struct beo_plan *plan, const char *doing)
 {
-    BEO_EACH_MACHINE (machine, plan) {
-        machine->next_step = machine->running_step = 0;
-        beo_list_free(&machine->changes);
+    /* Failed machines too: what they did in the check must not pass for applied. */
+    for (size_t i = 0; i < plan->machine_count; i++) {
+        plan->machines[i]->next_step = plan->machines[i]->running_step = 0;
+        beo_list_free(&plan->machines[i]->changes);
     }
     plan->on_wake = advance_all;
     beo_plan_wait(plan, doing);
@@ -157,7 +158,7 @@ void beo_plan_finish(struct beo_plan *plan)
         struct beo_task *task = beo_task_create(machine);
         beo_task_include(task, "steps/survey.sh");
         BEO_CALL(&task->script, "take_back_agent");
-        task->deadline_s = 10;
+        task->deadline_s = CHECK_DEADLINE_S;
         task->on_done = ignore_failure;
         beo_task_start(task);
     }
