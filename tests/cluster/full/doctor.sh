@@ -2,6 +2,7 @@
 # Plants each fault alone, and asserts its finding and no other. docs/doctor.md has the score.
 . "$(dirname "$0")/../lib.sh"
 . "$TOP/tests/cluster/shared/doctor.sh"
+. "$TOP/tests/cluster/shared/queues.sh"
 
 lab_up 4 --mpi all --packages all=mpich,munge --packages head=libmpich-dev
 lab account all alice --uid 1500
@@ -634,6 +635,35 @@ test_bootstrap_raises_the_limit_on_locked_memory() {
     doctor
     finds 'memlock=n[1-4]'
     bootstrap_cures
+}
+
+# ---- Other clusters, each in a lab of its own ----
+
+test_healthy_with_queues() {
+    user=mpi
+    slurm_lab 2
+    cluster_file <<<'nodes = ( { hosts = "n[1-2]"; } ); queues = ( { name = "short"; max_jobs = 3; } );'
+    on head beo bootstrap --yes
+    doctor
+    healthy
+}
+
+test_healthy_with_open_mpi_5_and_a_node_as_launch_host() {
+    user=mpi
+    lab_up 2 --release nodes=trixie --mpi nodes --packages n1=libopenmpi-dev,gcc,g++,gfortran
+    on head beo bootstrap --yes 'n[1-2]'
+    doctor
+    healthy
+    assert_json '(.mpi | startswith("Open MPI 5")) and .nodes[0].launches'
+}
+
+test_fault_open_mpi_5_probes_for_fabrics() {
+    user=mpi
+    edit n1 "$(on n1 'echo /opt/beo/default/stacks/*/bin/mpirun')" 'sed -i /_pml=/d $f'
+    edit n1 /etc/openmpi/openmpi-mca-params.conf 'sed -i /^pml/d $f'
+    edit n2 /etc/openmpi/openmpi-mca-params.conf 'sed -i /^pml/d $f'
+    doctor
+    finds slow-start=n1
 }
 
 run_cases "$@"
