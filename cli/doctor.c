@@ -39,8 +39,8 @@ static const char *keep(struct visit *visit, char *text)
 static void on_progress(void *context, enum beo_layer layer)
 {
     struct visit *visit = context;
-    beo_progress_update(&visit->progress, (double)layer / BEO_LAYER_COUNT, "examining the nodes (%s)",
-                        beo_layer_names[layer]);
+    beo_progress_update(&visit->progress, (double)layer / BEO_LAYER_COUNT,
+                        "examining the nodes (%s)", beo_layer_names[layer]);
 }
 
 static struct beo_ssh_session *admin_session(void *context, const char *name)
