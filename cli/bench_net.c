@@ -58,6 +58,20 @@ static int choose_transports(struct net *net, struct beo_names *names)
     return status;
 }
 
+static void retest_tcp(struct beo_tcp *tcp, struct beo_links *links, struct beo_progress *progress)
+{
+    struct beo_link_step steps[BEO_LINKS_MAX_RETESTS];
+    struct beo_link standard = beo_links_standard(links);
+    size_t count = beo_links_suspects(links, steps);
+    for (const struct beo_link_step *step = steps; step < steps + count; step++) {
+        beo_progress_update(progress, (double)(step - steps) / (double)count,
+                            "tcp: doubtful links again, alone");
+        if (beo_link_judge(beo_link_of(links, step->a, step->b), &standard) ||
+            beo_link_judge(beo_link_of(links, step->b, step->a), &standard))
+            beo_tcp_step(tcp, step);
+    }
+}
+
 static int measure_tcp(struct net *net, struct beo_links *links)
 {
     struct beo_runner *runner = &net->runner;
@@ -72,13 +86,8 @@ static int measure_tcp(struct net *net, struct beo_links *links)
                             "tcp: round %zu of %zu", round + 1, rounds);
         beo_tcp_round(tcp, round);
     }
-    struct beo_link_step steps[BEO_LINKS_MAX_RETESTS];
     for (int pass = 0; pass < RETEST_PASSES; pass++)
-        for (size_t i = 0, count = beo_links_suspects(links, steps); i < count; i++) {
-            beo_progress_update(&runner->progress, (double)i / (double)count,
-                                "tcp: doubtful links again, alone");
-            beo_tcp_step(tcp, &steps[i]);
-        }
+        retest_tcp(tcp, links, &runner->progress);
     beo_progress_update(&runner->progress, -1, "tcp: by message size");
     if (beo_links_typical_pair(links, &net->sizes))
         beo_tcp_step(tcp, &net->sizes);

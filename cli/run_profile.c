@@ -20,8 +20,8 @@ static const char *timeline_path(const struct beo_cli *cli)
 
 int beo_run_profile_read(struct beo_runner *job, struct beo_error *err)
 {
-    if (!beo_cli_flag(job->cli, "profile") && !beo_cli_flag(job->cli, "timeline"))
-        return 0;
+    if (!beo_cli_flag(job->cli, "profile"))
+        return beo_cli_flag(job->cli, "timeline") ? beo_fail(err, "--timeline needs --profile") : 0;
     beo_runner_profile(job);
     if (beo_file_check_target(timeline_path(job->cli), err) < 0)
         return beo_fail_within(err, "--timeline");

@@ -232,7 +232,8 @@ void beo_plot_matrix(struct beo_plot *plot, const char *title, char *const *name
     double x = LEFT + side * (double)squares + 20;
     put_text(plot, x, top + 10, "start", "", "of a sound link:");
     for (size_t i = 0; i < BEO_COUNT(shades); i++) {
-        double y = top + 20 * (double)(BEO_COUNT(shades) - i);
+        size_t row = BEO_COUNT(shades) - i;
+        double y = top + 20 * (double)row;
         put_box(plot, x, y, 14, 14, shades[i].colour);
         put_text(plot, x + 20, y + 11, "start", "", shades[i].label);
     }

@@ -15,7 +15,7 @@
 #include <time.h>
 
 #define BEO_MESSAGE_BYTES (4U << 20)
-#define BEO_STREAM_S 0.1
+#define BEO_STREAM_S 0.08
 #define BEO_BATCH_S 0.02
 #define BEO_PINGS 30
 

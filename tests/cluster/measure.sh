@@ -15,7 +15,7 @@ test_bad_usage_is_refused_before_any_work() {
     local words
     for words in bench 'bench disk' 'bench net --over ib' 'bench net -w n1' 'bench net --plot a.png' \
         'bench scaling' 'bench scaling --at 1,x true' 'bench hpl --size 3' \
-        'run --timeline /no/where true'; do
+        'run --profile --timeline /no/where true' 'run --timeline t.json true'; do
         job "beo $words"
         assert_status 2
     done

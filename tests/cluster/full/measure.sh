@@ -3,8 +3,12 @@
 . "$(dirname "$0")/../lib.sh"
 
 lab_up 1 --mpi all --packages n1=hpcc --packages all=mpich --packages head=libmpich-dev
-on head 'beo bootstrap --yes n1 && beo mpi install --yes mpich' >"$WORK/bootstrap" 2>&1 ||
-    fail "$(<"$WORK/bootstrap")"
+on head beo bootstrap --yes n1 >"$WORK/bootstrap" 2>&1 || fail "$(<"$WORK/bootstrap")"
+# beo would build MPICH from source, so the packaged one is entered by hand.
+on head 'mkdir /opt/mpich && cd /var/lib/beo/default &&
+    for tool in mpirun mpicc mpif90; do ln -s /usr/bin/$tool.mpich /opt/mpich/$tool; done &&
+    jq ".stacks += [{name: \"mpich\", kind: \"mpich\", bin: \"/opt/mpich\"}]" inventory.json >new &&
+    mv new inventory.json'
 tar -C "$TOP/tests/data/measure" -c . | on head 'tar -C /root -x'
 
 test_mpich_in_c_and_in_each_fortran_binding() {
