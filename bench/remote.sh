@@ -8,7 +8,7 @@ count=8 runs=5
 lab_up "$count" --mpi head,n1,n2 --packages n1=libopenmpi-dev,gcc,pdsh
 mapfile -t behind < <(seq -f n%g 2 "$count")
 far_cluster "${behind[@]}"
-cluster_file far "head = \"n1\"; nodes = \"n[1-$count]\";"
+remote_file far "head = \"n1\"; nodes = \"n[1-$count]\";"
 on alice@head 'cat >~/pi.c' <"$TOP/templates/examples/pi.c"
 
 # typed 'SHELL TEXT' WORD - the median time, as alice. Its output must hold WORD.

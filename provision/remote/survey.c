@@ -45,6 +45,18 @@ static void take_value(struct beo_remote *remote, const char *key, const char *v
             beo_replace(slots[i].slot, value);
 }
 
+/* Where beo built a cluster without queues, a Slurm that does not answer is only installed. */
+static void forget_unused_slurm(struct beo_remote *remote)
+{
+    struct beo_error err;
+    struct beo_cluster *built = remote->slurm_trouble && remote->beo_config
+                                    ? beo_cluster_parse(remote->beo_config, "", &err)
+                                    : NULL;
+    if (built && !built->queue_count)
+        beo_replace(&remote->slurm_trouble, NULL);
+    beo_cluster_destroy(built);
+}
+
 int beo_remote_read_survey(struct beo_remote *remote, const struct beo_buffer *report,
                            struct beo_error *err)
 {
@@ -65,6 +77,7 @@ int beo_remote_read_survey(struct beo_remote *remote, const struct beo_buffer *r
     }
     free(remote->preamble);
     remote->preamble = beo_buffer_take(&preamble);
+    forget_unused_slurm(remote);
     remote->has_slurm = remote->slurm_nodes || remote->slurm_trouble;
     if (remote->hostname)
         remote->hostname[strcspn(remote->hostname, ".")] = '\0';

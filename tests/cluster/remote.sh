@@ -1,13 +1,13 @@
 #!/bin/bash
-# Clusters whose head is another machine. full/remote-slurm.sh has those with Slurm or with beo.
+# Clusters whose head is another machine. full/remote-*.sh have those with Slurm or with beo.
 . "$(dirname "$0")/lib.sh"
 . "$TOP/tests/cluster/shared/remote.sh"
 
 lab_up 2 --mpi all --packages n1=libopenmpi-dev,gcc
 far_cluster n2
-cluster_file far 'head = { host = "alice@n1"; setup = "export SITE=far OMPI_MCA_mpi_yield_when_idle=1"; };
+remote_file far 'head = { host = "alice@n1"; setup = "export SITE=far OMPI_MCA_mpi_yield_when_idle=1"; };
     nodes = "n[1-2]";'
-cluster_file alone 'head = "n1";'
+remote_file alone 'head = "n1";'
 on alice@n1 'echo "echo Welcome; cat" >>~/.profile'
 
 test_exec_and_copy_reach_nodes_through_the_head() {
@@ -89,7 +89,7 @@ test_status_without_monitor_or_slurm_is_of_the_head_alone() {
 
 test_a_silent_cluster_delays_no_other() {
     # n2 drops this machine's packets, and ssh_config gives it an hour to answer.
-    cluster_file absent 'head = "n2";'
+    remote_file absent 'head = "n2";'
     on alice@head 'printf "Host n2\nConnectTimeout 1h\n" >~/.ssh/config'
     at_exit on alice@head 'rm ~/.ssh/config ~/.config/beo/absent.cfg'
     at 'beo clusters --json'
@@ -112,18 +112,39 @@ test_a_silent_cluster_delays_no_other() {
     assert_status 1
 }
 
+test_one_password_serves_the_head_and_every_node() {
+    lab account head bob --no-key
+    lab account n1 alice --password secret
+    run on bob@head 'cd && echo "head = \"alice@n1\"; nodes = \"n[1-2]\";" >far.cfg &&
+        echo secret | beo --config far.cfg --accept-new --ask-pass exec -a -f 1 hostname'
+    assert_status 0
+    assert_eq "$(sorted)" 'n1: n1 n2: n2'
+    run on bob@head 'beo --config ~/far.cfg status --batch'
+    assert_status 1
+}
+
+test_a_node_that_the_head_does_not_know_needs_accept_new() {
+    on alice@n1 'rm ~/.ssh/known_hosts'
+    at 'beo --cluster far exec -w n2 true'
+    assert_status 1
+    assert_err_matches 'n2: from the head: Host key verification failed.* --accept-new'
+    at 'beo --cluster far --accept-new exec -w n2 hostname'
+    assert_out 'n2: n2'
+    assert_err ''
+}
+
 test_mistakes_are_explained() {
     at 'beo --cluster far bootstrap --yes'
     assert_status 2
     assert_err_has 'far has its head at alice@n1'
-    cluster_file bad 'head = "n1:2222";'
+    remote_file bad 'head = "n1:2222";'
     at 'beo --cluster bad status'
     assert_status 2
     assert_err_has 'bad.cfg:1: head: "n1:2222" is not HOST or USER@HOST'
-    cluster_file bad 'head = { host = "n1"; setup = "module load mpi"; };'
+    remote_file bad 'head = { host = "n1"; setup = "module load mpi"; };'
     at 'beo --cluster bad run examples/pi.c'
     assert_err_has 'module: command not found'
-    cluster_file bad 'head = { host = "n1"; setup = "mkdir -p b; ln -sf /usr/bin/[eiu]* b; PATH=~/b"; };'
+    remote_file bad 'head = { host = "n1"; setup = "mkdir -p b; ln -sf /usr/bin/[eiu]* b; PATH=~/b"; };'
     at 'beo --cluster bad run examples/pi.c'
     assert_status 2
     assert_err_has 'n1 has no mpicc'

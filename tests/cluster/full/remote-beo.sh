@@ -1,15 +1,16 @@
 #!/bin/bash
 # A remote cluster that beo built. Its head is the lab's, which alice reaches by SSH as the job user.
 . "$(dirname "$0")/../lib.sh"
+. "$TOP/tests/cluster/shared/queues.sh"
 . "$TOP/tests/cluster/shared/remote.sh"
 
-lab_up 2 --mpi all
+slurm_lab 2
 on head beo bootstrap --yes 'n[1-2]' >"$WORK/bootstrap" 2>&1 || fail "$(<"$WORK/bootstrap")"
 lab account head alice --no-key
 on alice@head 'ssh-keygen -q -t ed25519 -N "" -f ~/.ssh/id_ed25519 && cat ~/.ssh/id_ed25519.pub' |
     on mpi@head 'cat >>~/.ssh/authorized_keys'
 on head 'pgrep -x sshd >/dev/null || { mkdir -p /run/sshd && /usr/sbin/sshd; }'
-cluster_file lab 'head = { host = "mpi@localhost"; setup = "PATH=$PATH:/opt/beo/bin"; }; ssh = { accept_new = true; };'
+remote_file lab 'head = "mpi@localhost"; ssh = { accept_new = true; };'
 
 test_status_top_and_history_are_the_monitors() {
     wait_until 60 on alice@head 'beo --cluster lab status --json | jq -e ".nodes[1].cpu_percent"'
@@ -52,6 +53,14 @@ test_without_its_monitor_the_head_is_shown() {
     on head beo monitor stop
     at 'beo --cluster lab status --json'
     assert_json '.source == "host" and .nodes[0].name == "head"'
+}
+
+test_with_queues_the_job_goes_through_them() {
+    on head 'echo "queues = ( { name = \"short\"; } );" >>/etc/beo/default.cfg && beo bootstrap --yes'
+    at 'beo --cluster lab run -n 2 --per-node 1 --queue short --wait examples/pi.c'
+    assert_status 0
+    assert_out_has '2 ranks on 2 nodes: n1 n2'
+    assert_err_has 'through Slurm on head'
 }
 
 run_cases "$@"

@@ -35,8 +35,8 @@ for host in n2 n3; do
     on "alice@$host" 'rm ~/.ssh/authorized_keys' # as at a centre, only Slurm gets in
 done
 wait_until 60 on n1 'sinfo -h -p all -t idle -o %D | grep -qx 2'
-cluster_file hpc 'head = { host = "n1"; stage = "/shared"; setup = "export OMPI_MCA_mpi_yield_when_idle=1"; };'
-cluster_file home 'head = "n1";'
+remote_file hpc 'head = { host = "n1"; stage = "/shared"; setup = "export OMPI_MCA_mpi_yield_when_idle=1"; };'
+remote_file home 'head = "n1";'
 
 queue_is_empty() { [[ -z $(on n1 squeue -h) ]]; }
 has_job() { [[ $(on n1 squeue -h -o %T) == *"$1"* ]]; }
@@ -101,6 +101,13 @@ test_term_ends_a_job_that_runs_or_waits() {
     wait_until 60 left_nothing
 }
 
+test_killing_beo_frees_the_nodes() {
+    on alice@head 'cd && echo $$ >pid && exec beo --cluster hpc run -n 1 -x n3 sleep 987' 2>/dev/null &
+    wait_until 60 has_sleepers n2
+    on alice@head 'kill -KILL "$(cat ~/pid)"'
+    wait_until 60 left_nothing
+}
+
 test_a_queue_makes_a_job_and_a_limit_stops_it() {
     at 'id=$(beo --cluster hpc run --queue third -n 1 -o made sh -c "hostname >made") &&
         beo --cluster hpc jobs wait "$id" && cat made'
@@ -112,7 +119,7 @@ test_a_queue_makes_a_job_and_a_limit_stops_it() {
 }
 
 test_a_silent_slurm_does_not_send_the_job_to_the_head() {
-    cluster_file broken 'head = { host = "n1"; setup = "export SLURM_CONF=/dev/null"; };'
+    remote_file broken 'head = { host = "n1"; setup = "export SLURM_CONF=/dev/null"; };'
     at 'beo --cluster broken run -n 1 hostname'
     assert_status 1
     assert_out ''

@@ -18,8 +18,8 @@ far_cluster() {
     done
 }
 
-# cluster_file NAME TEXT
-cluster_file() { on alice@head "mkdir -p ~/.config/beo && cat >~/.config/beo/$1.cfg" <<<"$2"; }
+# remote_file NAME TEXT
+remote_file() { on alice@head "mkdir -p ~/.config/beo && cat >~/.config/beo/$1.cfg" <<<"$2"; }
 
 # at 'SHELL TEXT' - as alice on her own machine, in a folder of the case's own.
 at() { run on alice@head "mkdir -p ~/work-${name:-} && cd ~/work-${name:-} && $1"; }
