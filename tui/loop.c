@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <math.h>
 #include <unistd.h>
 #include <uv.h>
@@ -320,6 +321,8 @@ static void start(struct session *session, struct beo_error *err)
 int beo_top_run(const struct beo_top *top, struct beo_dashboard *dashboard, bool *stuck,
                 struct beo_error *err)
 {
+    /* Or each of libuv's threads would keep the megabyte in which it once read a history. */
+    mallopt(M_ARENA_MAX, 1);
     struct session *session = beo_alloc(1, sizeof *session);
     *session = (struct session){.top = top, .dashboard = dashboard, .canvas.unicode = top->unicode};
     start(session, err);
