@@ -203,7 +203,7 @@ size_t beo_mpirun_claim(struct beo_mpirun *run, const struct beo_placement *plac
                         struct beo_ssh_session *const *sessions)
 {
     /* A name that no node has looked up before, so that no NFS cache can answer for it. */
-    char *token = beo_format("%s/.beo-%s", run->cwd, run->id);
+    char *token = beo_mpirun_token(run);
     int fd = open(token, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     run->placement = placement;
     start_guards(run, sessions, token);

@@ -178,15 +178,7 @@ int beo_mpirun_prepare(struct beo_mpirun *run, struct beo_error *err)
     if (beo_cargo_add_inputs(run, err) < 0 || beo_outputs_check(run, err) < 0)
         return -1;
 
-    /* Not under TMPDIR, since the job user must be able to read the machinefile. */
-    char *scratch = beo_strdup("/tmp/beo-head-XXXXXX");
-    if (!mkdtemp(scratch) || chmod(scratch, 0711) < 0) {
-        beo_fail_errno(err, "make %s", scratch);
-        free(scratch);
-        return -1;
-    }
-    run->scratch = scratch;
-    if (pick_stack(run, err) < 0 || compile_sources(run, err) < 0)
+    if (beo_scratch_make(run, err) < 0 || pick_stack(run, err) < 0 || compile_sources(run, err) < 0)
         return -1;
     return run->request->profile_cache ? beo_profiler_add(run, err) : 0;
 }

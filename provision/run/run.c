@@ -1,7 +1,6 @@
 /* The life of a run: its id, its folders, and the signals and clock that every step shares. */
 #include "provision/run/state.h"
 
-#include "common/file.h"
 #include "common/nodeset.h"
 #include "common/text.h"
 
@@ -69,8 +68,7 @@ void beo_mpirun_destroy(struct beo_mpirun *run)
     if (!run)
         return;
     beo_guards_free(run);
-    if (run->scratch)
-        beo_file_remove_tree(run->scratch, NULL);
+    beo_scratch_remove(run);
     for (size_t i = 0; i < BEO_COUNT(run->signals); i++)
         uv_close((uv_handle_t *)&run->signals[i], on_closed);
     uv_close((uv_handle_t *)&run->ticker, on_closed);
@@ -82,7 +80,6 @@ void beo_mpirun_destroy(struct beo_mpirun *run)
         free(run->cargo[i].copy);
     }
     free(run->cargo);
-    free(run->scratch);
     free(run->folder);
     free(run->cwd);
     free(run);

@@ -47,6 +47,7 @@ struct beo_mpirun {
     char *cwd;
     char *scratch; /* on the head; NULL until prepare makes it */
     char *folder;  /* on every node */
+    struct beo_janitor *janitor;
     const struct beo_stack *stack;
     struct beo_cargo *cargo; /* cargo[i] is programs[i], and the rest follows */
     size_t cargo_count;
@@ -82,6 +83,12 @@ void beo_mpirun_process(struct beo_mpirun *run, struct beo_process *process);
 
 /* The script, after what a remote head needs before it. The caller frees the result. */
 char *beo_mpirun_script(const struct beo_mpirun *run, const char *script);
+
+/* scratch.c */
+int beo_scratch_make(struct beo_mpirun *run, struct beo_error *err);
+void beo_scratch_remove(struct beo_mpirun *run);
+/* The file by which nodes tell that they share the working folder. The caller frees the path. */
+char *beo_mpirun_token(const struct beo_mpirun *run);
 
 /* launch.c */
 /* A script for the launch host that does the whole launch. The caller frees it. */

@@ -150,9 +150,10 @@ test_ctrl_c_leaves_no_rank() {
 
 test_killing_beo_leaves_no_rank() {
     start_stubborn_job
-    on head 'kill -KILL $(cat /tmp/pid)'
+    on head 'ls -d /tmp/beo-head-* && kill -KILL $(cat /tmp/pid)'
     wait_until 30 is_clean n1
     wait_until 30 is_clean n2
+    wait_until 30 on head '! ls -d /tmp/beo-head-* && ! grep -ls BEO_RUN_I[D] /proc/[0-9]*/environ'
 }
 
 test_a_nodes_death_ends_the_job_and_it_is_left_out() {
