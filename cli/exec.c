@@ -82,6 +82,8 @@ static int run(struct beo_cli *cli)
         beo_cli_choose(cli, BEO_CHOOSE_ANY_HOSTS, &nodes, &err) < 0 ||
         beo_login_start(&login, cli, &nodes, &err) < 0) {
         status = beo_cli_fail(BEO_EXIT_USAGE, &err);
+    } else if (!beo_cli_flag(cli, "detach") && beo_ssh_hire_undertaker(login.ssh, &err) < 0) {
+        status = beo_cli_fail(BEO_EXIT_FAILED, &err);
     } else {
         round.sessions = login.sessions;
         round.count = login.count;

@@ -7,6 +7,8 @@
 #define MAX_RUNNING 4 /* each may need a guard, and stock sshd allows ten channels */
 #define MAX_OPEN_FAILURES 3
 #define REOPEN_AFTER_S 0.1
+#define PROBE_AFTER_S 5.0
+#define MAX_PROBES 12
 
 /* What libssh2 may hold for all paused commands, and for one. */
 #define WINDOW_BUDGET (32u << 20)
@@ -173,6 +175,8 @@ static void provide_channel(struct beo_ssh_session *session, struct beo_ssh_run 
     bool idle = TAILQ_EMPTY(&session->runs) && !session->closing && !refused;
     if (!session->spare && (next || idle || session->opening))
         open_spare(session);
+    if (!next && busy) /* only a probe can have failed */
+        session->open_failures = 0;
     if (session->spare && next) {
         next->channel = session->spare;
         next->phase = RUN_REQUESTING;
@@ -183,12 +187,42 @@ static void provide_channel(struct beo_ssh_session *session, struct beo_ssh_run 
     }
 }
 
+/* A frozen node's kernel keeps TCP alive, so sshd itself is asked: to open a channel, or to close
+ * it again. libssh2 never frees the reply to a keepalive. Silence is counted in turns, not in time,
+ * so that a suspended beo blames no node. */
+static void probe(struct beo_ssh_session *session)
+{
+    double now = beo_monotonic_seconds();
+    if (session->heard_at > session->probed_at) {
+        session->probed_at = session->heard_at;
+        session->probes = 0;
+    }
+    if (now >= session->probed_at + PROBE_AFTER_S) {
+        session->probed_at = now;
+        session->probes++;
+        if (session->spare) {
+            beo_ssh_discard_channel(session, session->spare);
+            session->spare = NULL;
+        } else {
+            open_spare(session);
+        }
+        beo_ssh_wake(session);
+    }
+    beo_ssh_wake_at(session, session->probed_at + PROBE_AFTER_S);
+}
+
+bool beo_ssh_has_no_pulse(const struct beo_ssh_session *session)
+{
+    return session->probes > MAX_PROBES && session->heard_at <= session->probed_at;
+}
+
 void beo_ssh_step_channels(struct beo_ssh_session *session)
 {
     struct beo_ssh_run *next = NULL;
     size_t turns = 0;
     bool busy = false;
     bool requesting = false;
+    bool needs_pulse = false;
     for (struct beo_ssh_run *run = TAILQ_FIRST(&session->runs); run;
          run = TAILQ_NEXT(run, in_session)) {
         if (!run->is_guard && ++turns > MAX_RUNNING && !run->stopping)
@@ -198,7 +232,12 @@ void beo_ssh_step_channels(struct beo_ssh_session *session)
             next = run;
         busy |= run->channel != NULL;
         requesting |= run->phase == RUN_REQUESTING;
+        needs_pulse |= run->command->needs_pulse;
     }
+    if (needs_pulse)
+        probe(session);
+    else
+        session->probes = 0;
     beo_ssh_sweep_discarded(session);
     if (next && (next->phase != RUN_WAITING || next->stopping))
         next = NULL;

@@ -129,6 +129,8 @@ struct beo_ssh_session {
     double wake_at; /* 0 for never */
     bool closing;
     double heard_at; /* when the node last sent anything, while open */
+    double probed_at;
+    int probes; /* turns of waiting for a pulse since then */
     void (*on_open)(struct beo_ssh_session *session, void *context);
     void *open_context;
 
@@ -146,6 +148,7 @@ struct beo_ssh_session {
     size_t discarded_count;
     bool batch;
     int sudo_failures;
+    struct beo_ssh_orphan *orphan; /* shared with the undertaker, if there is one */
 
     struct beo_ssh_jump *jump; /* set if this is a jump host */
 };
@@ -220,6 +223,8 @@ void beo_ssh_step_connect(struct beo_ssh_session *session);
 void beo_ssh_step_handshake(struct beo_ssh_session *session);
 void beo_ssh_step_authenticate(struct beo_ssh_session *session);
 void beo_ssh_step_channels(struct beo_ssh_session *session);
+/* Whether sshd has long been silent although a command needs its pulse. */
+bool beo_ssh_has_no_pulse(const struct beo_ssh_session *session);
 void beo_ssh_step_tunnels(struct beo_ssh_session *session);
 
 /* configure.c */

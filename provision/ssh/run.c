@@ -31,6 +31,7 @@ void beo_run_conclude(struct beo_ssh_run *run, enum beo_ssh_outcome outcome, con
     command->outcome = outcome;
     command->status = STATUS_UNKNOWN;
     run->phase = RUN_OVER;
+    beo_run_tell_undertaker(run);
     if (run->channel && command->session->library)
         beo_ssh_discard_channel(command->session, run->channel);
     run->channel = NULL;
@@ -219,11 +220,16 @@ static void on_guard_done(struct beo_ssh_command *guard)
     free(guard);
 }
 
+char *beo_run_guard_script(void)
+{
+    return beo_format("%s%s", beo_template("ssh/stop.sh"), beo_template("ssh/guard.sh"));
+}
+
 static void start_guard(struct beo_ssh_run *run, double now)
 {
     const struct beo_ssh_command *command = run->command;
     double left = ceil(fmax(run->began + command->deadline_s - now, 0)) + GUARD_GRACE_S;
-    char *script = beo_format("%s%s", beo_template("ssh/stop.sh"), beo_template("ssh/guard.sh"));
+    char *script = beo_run_guard_script();
     char *target = beo_format("%ld", run->process_session);
     char *limit = beo_format("%.0f", command->deadline_s > 0 ? left : 0);
     run->guard = beo_alloc(1, sizeof *run->guard);
@@ -346,6 +352,7 @@ void beo_run_step(struct beo_ssh_run *run)
         keep_time(run, now);
     if (run->phase != RUN_OVER && run->stopping)
         step_stopping(run, now);
+    beo_run_tell_undertaker(run);
 
     /* What a finished command has left in the background is meant to stay. */
     struct beo_ssh_run *guard = run->guard ? run->guard->run : NULL;

@@ -52,7 +52,17 @@ struct beo_ssh_run {
     void *finished_context;
 };
 
+/* The command that a session would leave without a guard. */
+struct beo_ssh_orphan {
+    long process_session; /* 0 for none */
+    bool sudo;
+};
+
+/* undertaker.c */
+void beo_run_tell_undertaker(const struct beo_ssh_run *run);
+
 /* run.c */
+char *beo_run_guard_script(void); /* for the caller to free */
 void beo_run_step(struct beo_ssh_run *run);
 void beo_run_stop(struct beo_ssh_run *run, enum beo_ssh_outcome why);
 void beo_run_deliver(struct beo_ssh_run *run, enum beo_ssh_stream stream, const char *bytes,

@@ -192,7 +192,7 @@ static void disconnect(struct beo_ssh_session *session)
     free(session->discarded);
     session->discarded = NULL;
     session->discarded_count = 0;
-    session->open_failures = 0;
+    session->open_failures = session->probes = 0;
     session->broken = session->opening = false;
     leave_server(session);
     if (session->login) {
@@ -282,6 +282,8 @@ static void step_open(struct beo_ssh_session *session)
                     link->error ? strerror(link->error) : "closed by the node");
     else if (session->broken)
         beo_ssh_end(session, BEO_SSH_LOST, "connection lost: %s", beo_ssh_library_error(session));
+    else if (beo_ssh_has_no_pulse(session))
+        beo_ssh_end(session, BEO_SSH_LOST, "connection lost: no answer for a minute");
 }
 
 static void (*const steps[STAGE_ENDED + 1])(struct beo_ssh_session *) = {

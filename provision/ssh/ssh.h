@@ -120,6 +120,11 @@ size_t beo_ssh_open_all(struct beo_ssh_session *const *sessions, size_t count);
 /* Cancels the session's commands, then disconnects. */
 void beo_ssh_close(struct beo_ssh_session *session);
 
+/* Forks a process that, if this one is killed, stops the commands still in their first second. It
+ * asks nothing, so it cannot log in with a password from the terminal. Call it once, after the last
+ * session is added and before any is opened, and run one command at a time on each. */
+int beo_ssh_hire_undertaker(struct beo_ssh *ssh, struct beo_error *err);
+
 /* ---- Commands ---- */
 
 enum beo_ssh_stream {
@@ -139,6 +144,7 @@ struct beo_ssh_command {
     const char *line;        /* for the login shell, as ssh would run it */
     bool sudo;               /* as root, by sudo unless root logged in */
     double deadline_s;       /* from when it starts on the node; 0 for none */
+    bool needs_pulse;        /* the session is LOST if sshd answers nothing for a minute */
 
     /* Standard input is these bytes, which the caller keeps until on_done. Or set on_writable:
      * it is called when the command has started, and whenever its queue has run low after a write.

@@ -228,6 +228,7 @@ void beo_task_start(struct beo_task *task)
         .script = task->script.data,
         .sudo = !plan->in_homes,
         .deadline_s = task->deadline_s,
+        .needs_pulse = true,
         .input = task->input,
         .input_length = task->input_length,
         .on_output = on_remote_output,

@@ -149,6 +149,12 @@ test_a_killed_beo_leaves_no_process_but_a_finished_command_keeps_its_own() {
     assert has_sleepers n2 107 1
 }
 
+test_a_beo_killed_in_the_first_second_leaves_no_process() {
+    on head 'mkfifo /tmp/heard; beo exec -n -w admin@n1 --sudo "setsid -w sleep 116 & sleep 0.1; echo begun; wait" >/tmp/heard &
+        read -r _ </tmp/heard; kill -KILL $!'
+    wait_until 30 on n1 '! pgrep -f "sleep 11[6]"'
+}
+
 test_cancelled_input_is_not_taken_for_the_whole() {
     run on head 'mkfifo /tmp/open; exec 3<>/tmp/open; echo part >&3
         beo exec -w n1 -u 0.3 "cat >/dev/null && touch /tmp/whole" </tmp/open'
