@@ -27,7 +27,7 @@ static int add_login_flags(const struct beo_cli *cli, struct beo_list *argv, str
             beo_list_addf(argv, "--%s=%s", flag, path);
             free(path);
         } else if (is_one_of(flag, words)) {
-            beo_list_addf(argv, "--%s%s%s", flag, value ? "=" : "", value ? value : "");
+            beo_cli_add_flag(argv, &cli->given[i]);
         } else if (!is_one_of(flag, own)) {
             return beo_fail(err, "--%s does not go with serve", flag);
         }

@@ -11,11 +11,13 @@ import {overviewView} from './overview.js';
 
 const VIEWS = {overview: ['Overview', overviewView], map: ['Map', mapView], history: ['History', historyView], jobs: ['Jobs', jobsView]};
 const [main, picker, views, pulse] = ['main', 'cluster', 'views', 'pulse'].map(id => document.getElementById(id));
-let current = new AbortController();
+const SILENCE_MS = 25000;
+let current = new AbortController(), silence;
 
 function closeView() {
   current.abort();
   current = new AbortController();
+  clearTimeout(silence);
   tip();
   [main, pulse].forEach(element => put(element));
   return current.signal;
@@ -78,8 +80,13 @@ document.getElementById('theme').onclick = () => {
   applyTheme();
 };
 
-addEventListener('pulse', ({detail: live}) =>
-  put(pulse, h('i.dot', {'data-state': live ? 'up' : 'down'}), live ? `live ${moment(Date.now() / 1000)}` : 'no connection'));
+// A tunnel that has hung gives no error, so silence has to show too.
+addEventListener('pulse', ({detail: live}) => {
+  const say = (state, text) => put(pulse, h('i.dot', {'data-state': state}), text), now = moment(Date.now() / 1000);
+  say(live ? 'up' : 'down', live ? `live ${now}` : 'no connection');
+  clearTimeout(silence);
+  silence = setTimeout(say, SILENCE_MS, 'alert', `nothing since ${now}`);
+});
 addEventListener('refused', () => askForToken(true));
 addEventListener('hashchange', open);
 applyTheme();

@@ -36,7 +36,7 @@ function describe(nodes) {
   return [name, address, cores && count(cores, 'core'), memory && show('_bytes', memory), arch, release].filter(Boolean).join(' · ');
 }
 
-export function historyView({cluster, parameters, signal}) {
+export function historyView({cluster, remote, parameters, signal}) {
   const {nodes = '', since = '1h', metric = ''} = parameters, base = `clusters/${cluster}`;
   const go = change => location.assign(link(cluster, 'history', {nodes, since, metric, ...change}));
   const graphs = [...metric ? [[metric, {[metric]: metric}]] : [], ...GRAPHS]
@@ -49,7 +49,7 @@ export function historyView({cluster, parameters, signal}) {
   grid.firstChild.classList.toggle('wide', Boolean(metric));
 
   let chosen;
-  repeat(signal, since === '10m' ? 5000 : 20000, async () => {
+  repeat(signal, remote ? 60000 : since === '10m' ? 5000 : 20000, async () => {
     // A removed node has history, but is not in the inventory.
     chosen ??= await get(`${base}/nodes`, {nodes}, signal).then(inventory => inventory.nodes, () => null);
     put(subject, chosen && describe(chosen));

@@ -70,13 +70,18 @@ function nodeTable(cluster) {
     show: fresh => (nodes = fresh, draw())};
 }
 
+// Many nodes with one trouble share a row, so that a dead rack hides nothing else.
 function troubles(cluster, nodes) {
   const found = ['down', 'alert', 'unknown'].flatMap(state => nodes.filter(node => health(node) === state));
-  return [
-    found.slice(0, MOST_TROUBLES).map(node => h('.item', nodeLink(cluster, node), h('span.dim', trouble(node)))),
-    found.length > MOST_TROUBLES && h('.item', h('a', {href: link(cluster, 'map')}, `and ${found.length - MOST_TROUBLES} more`)),
-    !found.length && empty('Every node is up, with no alert.'),
-  ];
+  const alike = new Map();
+  for (const node of found) {
+    const key = found.length <= MOST_TROUBLES ? node.name : node.state === 'up' ? node.alerts.map(alert => alert.kind).join() : node.state;
+    if (!alike.has(key)) alike.set(key, []);
+    alike.get(key).push(node);
+  }
+  return !found.length ? empty('Every node is up, with no alert.') : [...alike.values()].map(([first, ...others]) =>
+    h('.item', nodeLink(cluster, first), h('span.dim.grow', trouble(first)),
+      others.length > 0 && h('a', {href: link(cluster, 'map')}, `and ${others.length.toLocaleString('en')} more`)));
 }
 
 function eventList(cluster, signal) {
@@ -91,9 +96,9 @@ function eventList(cluster, signal) {
 }
 
 export function overviewView({cluster, remote, signal}) {
-  const problem = h('div'), top = h('.tiles', empty('Asking…')), attention = h('div');
+  const problem = h('div', empty('Asking…')), top = h('.tiles'), attention = h('div');
   const table = nodeTable(cluster), map = heatmap(cluster, () => 200, signal);
-  const live = h('.stack', top, h('.columns',
+  const live = h('.stack', {hidden: true}, top, h('.columns',
     card('CPU by node', h('a', {href: link(cluster, 'map')}, 'Open the map'), map.element),
     card('Needs attention', null, attention),
     !remote && card('Events', null, eventList(cluster, signal))), table.element);

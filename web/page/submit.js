@@ -8,6 +8,17 @@ const EXAMPLES = ['pi.c', 'halo.c'];
 const field = (label, name, placeholder, more) =>
   h('label', h('span.dim', label), h('input', {name, placeholder, autocomplete: 'off', spellcheck: 'false', ...more}));
 
+// A browser will not send a file that was saved again after it was chosen, as after a compile error.
+async function checkFiles(form) {
+  for (const input of form.querySelectorAll('[type=file]'))
+    for (const file of [...input.files])
+      await file.slice(0, 1).arrayBuffer().catch(() => {
+        input.value = '';
+        input.dispatchEvent(new Event('change'));
+        throw new Error(`${file.name} has changed since you chose it. Choose it again.`);
+      });
+}
+
 export function submitForm(cluster, signal) {
   let example = '';
   const problem = h('div'), chosen = h('span'), button = h('button.primary', 'Run');
@@ -28,6 +39,7 @@ export function submitForm(cluster, signal) {
     put(problem);
     put(button, 'Starting…').disabled = true;
     try {
+      await checkFiles(event.target);
       const job = await send('POST', `clusters/${cluster}/jobs`, body);
       if (!signal.aborted) location.assign(link(cluster, 'jobs', {id: job.id}));
     } catch (error) {

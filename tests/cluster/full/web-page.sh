@@ -109,10 +109,10 @@ test_one_node_and_four_thousand() {
     see 'all well'
     look overview-1
     simulate_on_head hall 4000 --down 'n[100-131]' --hot n77
-    at_exit on head 'beo monitor stop --cluster hall; rm /etc/beo/hall.cfg'
     visit "$base/#/hall/overview"
     see '3,968 / 4,000'
     see '32 of 4,000 nodes'
+    see 'and 31 more'
     look overview-4000
     click Map
     see '4,000 nodes'
@@ -143,6 +143,9 @@ END
     see 'bad.c:1:25: error'
     click 'Input files and more'
     look job-form
+    echo '/* edited */' >>"$WORK/bad.c"
+    click Run
+    see 'bad.c has changed since'
     enter source "$WORK/<b>.c"
     enter args '"<img src=x> stays text"'
     click Run

@@ -26,9 +26,10 @@ api() {
         -H "Authorization: Bearer $token" "${@:2}" "$base/api/$1"
 }
 
-# simulate_on_head NAME COUNT [OPTION...] - a further cluster, for as long as the lab lasts.
+# simulate_on_head NAME COUNT [OPTION...] - a further cluster, until the case or the file ends.
 simulate_on_head() {
     on head "export BEO_CLUSTER=$1; /opt/beo/bin/beo-simulator setup $2 &&
         { [ $2 -lt 100 ] || touch /var/lib/beo/$1/rrd; } && beo monitor start 2>/dev/null &&
-        setsid -f /opt/beo/bin/beo-simulator run ${*:3} >/dev/null 2>&1"
+        { setsid /opt/beo/bin/beo-simulator run ${*:3} >/dev/null 2>&1 & echo \$! >/run/$1.pid; }"
+    at_exit run on head "kill \$(cat /run/$1.pid); beo monitor stop --cluster $1; rm /etc/beo/$1.cfg"
 }
