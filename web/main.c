@@ -47,6 +47,7 @@ int main(int argc, char **argv)
         return 2;
     }
     setlocale(LC_CTYPE, "");
+    unsetenv("SSH_ASKPASS"); /* it would open a window for each request */
     unsigned char secret[TOKEN_BYTES];
     char token[2 * sizeof secret + 1];
     randombytes_buf(secret, sizeof secret);

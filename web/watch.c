@@ -32,7 +32,12 @@ static void send_error(const struct beo_web_call *call, const char *text)
 /* Otherwise the last figures would pass for live ones. */
 static void on_silence(uv_timer_t *timer)
 {
-    send_error(timer->data, "the cluster has stopped reporting; still waiting for it");
+    send_error(timer->data, "the cluster is silent; still waiting for it");
+}
+
+static void expect_report(struct beo_web_call *call)
+{
+    uv_timer_start(&call->timer, on_silence, (uint64_t)SILENCE_S * 1000, 0);
 }
 
 /* Only the newest whole line counts. */
@@ -55,11 +60,12 @@ static void on_reports(struct beo_process *process)
     }
     beo_buffer_consume(&process->out, (size_t)(end + 1 - text));
     watch->retry_s = FIRST_RETRY_S;
-    uv_timer_start(&call->timer, on_silence, (uint64_t)SILENCE_S * 1000, 0);
+    expect_report(call);
 }
 
-static void on_retry(uv_timer_t *timer)
+static void start_following(uv_timer_t *timer)
 {
+    expect_report(timer->data);
     beo_web_call_start(timer->data);
 }
 
@@ -71,7 +77,7 @@ static void on_end(struct beo_process *process)
     char *failure = beo_web_complaint(process);
     send_error(call, failure);
     free(failure);
-    uv_timer_start(&call->timer, on_retry, watch->retry_s * 1000, 0);
+    uv_timer_start(&call->timer, start_following, watch->retry_s * 1000, 0);
     watch->retry_s = 2 * watch->retry_s < LONGEST_RETRY_S ? 2 * watch->retry_s : LONGEST_RETRY_S;
     watch->due = 0;
 }
@@ -117,7 +123,7 @@ void beo_web_watch_clusters(struct beo_web_request *request)
         beo_web_pass_parameters(request, "cluster every", call);
         call->process.on_output = on_reports;
         call->process.on_exit = on_end;
-        beo_web_call_start(call);
+        start_following(&call->timer);
     }
     if (task)
         beo_web_task_stream(task, request, "application/x-ndjson");

@@ -192,7 +192,7 @@ test_a_bad_upload_is_explained_and_leaves_nothing() {
     refused 400 'ranks' "$jobs" -F "$source" -F ranks=many
     refused 400 'cut short' "$jobs" -H 'Content-Type: multipart/form-data; boundary=edge' \
         --data-binary $'--edge\r\nContent-Disposition: form-data; name="source"; filename="a.c"\r\n\r\nint main(void) {'
-    refused 415 'multipart/form-data' "$jobs" --json '{}'
+    refused 415 'multipart/form-data' "$jobs" -H 'Content-Type: application/json' -d '{}'
     refused 413 'at most 1024 MB' "$jobs" -X POST -H 'Content-Length: 2000000000'
     assert_eq "$(ls -A "$folders")" ''
 }

@@ -17,7 +17,8 @@ const TILES = [
   ['CPU', 'cpu_percent', 'c0', sum => `load ${show('load1', sum.load1)}`],
   ['Memory', 'mem_percent', 'c1', sum => `${show('_bytes', sum.mem_used_bytes)} of ${show('_bytes', sum.mem_total_bytes)}`],
   ['Network in', 'net_rx_bytes_per_s', 'c2', sum => `${show('_bytes_per_s', sum.net_tx_bytes_per_s)} out`],
-  ['Power', 'power_watts', 'c3', sum => `hottest ${show('_celsius', sum.temperature_celsius)}`],
+  ['Power', 'power_watts', 'c3', sum => sum.temperature_celsius != null ? `hottest ${show('_celsius', sum.temperature_celsius)}`
+    : sum.power_watts == null && 'not reported'],
 ];
 
 const COLUMNS = [

@@ -184,13 +184,13 @@ test_remote_clusters_work_and_those_that_hang_delay_no_other() {
     visit "$base/#/"
     see '15 / 16'
     wait_until 90 holds "/far\\s+alice@n1\\s+up/.test(document.body.innerText)"
-    see Asking
+    see 'is silent'
     look clusters-remote
     click far
     see 'its head alone'
     look overview-remote
     click History
-    wait_until 90 holds "Boolean(document.querySelector('.notice'))"
+    see 'far has no history'
     look history-remote
     click Jobs
     enter source "$WORK/<b>.c"
