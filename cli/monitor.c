@@ -66,6 +66,9 @@ static int show_events(struct beo_cli *cli, struct beo_client *client)
     int64_t most = DEFAULT_EVENTS;
     if (beo_cli_integer(cli, "lines", 1, MOST_EVENTS, &most, &err) < 0)
         return beo_cli_fail(BEO_EXIT_USAGE, &err);
+    /* A bad file need not hide the log, but a remote cluster's log is not here. */
+    if (beo_cli_load_cluster(cli, false, &err) < 0 && cli->cluster)
+        return beo_cli_fail(BEO_EXIT_USAGE, &err);
     int result = beo_client_events(client, (size_t)most, &events, &err);
     struct beo_table table = {.align = "llll"};
     json_t *list = json_array();

@@ -38,9 +38,12 @@ test_it_prints_its_address_and_listens_on_loopback_alone() {
     assert_err_has 'Address already in use; without --port'
     run on head beo serve -w n1
     assert_status 2
-    run on head 'timeout --preserve-status -s INT 1 beo serve'
-    [[ -z $out ]] || assert_err_matches 'ssh -N .* -L 127.0.0.1:[0-9]+:127.0.0.1:[0-9]+ root@head'
+    run on head 'beo serve --port 8642 2>/run/said & until grep -qs Ctrl-C /run/said; do sleep 0.1; done
+        kill $! && wait $! && cat /run/said >&2'
+    assert_status 0
+    assert_out_matches '^http://127.0.0.1:8642/#token=[0-9a-f]+$'
     assert_out_lacks "$token"
+    assert_err_has '-L 127.0.0.1:8642:127.0.0.1:8642 root@head'
     assert_lacks "$(ldd "$BUILD/beo")" microhttpd
 }
 
@@ -64,7 +67,9 @@ test_every_route_needs_the_token_in_its_header() {
 
 test_the_token_is_in_no_command_line_environment_or_file() {
     stream 'status?cluster=sim'
-    refute on head 'grep -rsqF -f - /proc/[0-9]*/cmdline /proc/[0-9]*/environ /etc/beo /var/lib/beo /root /tmp' <<<"$token"
+    local search='grep -rsqF -f - /proc/[0-9]*/cmdline /proc/[0-9]*/environ /etc/beo /var/lib/beo /root /tmp'
+    assert on head "$search" <<<libexec/beo/beo-web
+    refute on head "$search" <<<"$token"
 }
 
 test_another_site_is_refused_even_with_the_token() {
@@ -112,6 +117,9 @@ test_mistakes_are_named() {
     refused 400 'unknown parameter "config"' 'clusters/sim/status?config=/etc/passwd'
     refused 400 'did you mean load1' 'clusters/sim/history?metric=laod1'
     refused 400 'every: ' 'status?every=often'
+    on head "echo 'head = \"n1\";' >/etc/beo/far.cfg"
+    at_exit on head 'rm /etc/beo/far.cfg'
+    refused 400 'has its head at n1' clusters/far/events
     refused 405 'GET, POST' "$jobs" -X PUT
     refused 404 "not a job's id" "$jobs/--help"
     refused 404 77 "$jobs/77/output"

@@ -16,6 +16,7 @@ prefer dark
 # look NAME - in both themes, nothing has gone wrong and nothing is wider than the window.
 look() {
     local theme
+    js 'document.activeElement.blur()'
     for theme in light dark; do
         prefer "$theme"
         wait_until 30 holds "document.documentElement.dataset.theme == '$theme'"
