@@ -4,6 +4,7 @@
 
 calc() { awk "BEGIN { print ($1) }"; }
 apart() { calc "100 * ($1 > $2 ? $1 - $2 : $2 - $1) / $2"; }
+least() { printf '%s\n' "$@" | sort -g | sed -n 1p; }
 listens() { [[ -n $(lab net n2 ss -Hltn "sport = $1") ]]; }
 
 # agrees WORK PEER BEO_BYTES_PER_S PEER_BYTES_PER_S
@@ -42,14 +43,15 @@ profiling_cost() {
     local steps plain=() profiled=() each
     on head 'cd /root && mpicc -O2 -x c -o chatty -' <"$TOP/tests/data/measure/chatty.c"
     steps=$(calc "int(1e-4 * 1e8 / $(chatty '' 1 100000000))")
-    for _ in 1 2 3; do
+    for _ in 1 2 3 4 5; do
         plain+=("$(chatty '' 10000 "$steps")")
         profiled+=("$(chatty --profile 10000 "$steps")")
     done
     row_alone 'CPU time at 10,000 MPI calls a second, profiled, as a share of plain' % \
-        "$(calc "100 * $(printf '%s\n' "${profiled[@]}" | median) / $(printf '%s\n' "${plain[@]}" | median)")" 102
+        "$(calc "100 * $(least "${profiled[@]}") / $(least "${plain[@]}")")" 102
     each=$(calc "($(chatty --profile 3000000 0) - $(chatty '' 3000000 0)) / 3000000")
-    row_alone 'Profiling one MPI call' ns "$(calc "$each * 1e9")" 2000
+    row_alone 'Profiling one MPI call' ns "$(calc "$each * 1e9")"
+    row_alone 'So the cost at 10,000 calls a second' % "$(calc "$each * 1e4 * 100")" 2
 }
 
 find_capped_link() {

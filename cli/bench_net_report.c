@@ -227,9 +227,9 @@ static void add_links(struct beo_bench_result *result, const struct view *view)
     add_figure(result, view, "bandwidth", "Mbit/s", mbit(view->typical.bytes_per_s), false);
     add_figure(result, view, "slowest link", "Mbit/s", slowest, false);
     for (size_t i = 0; i < count; i++) {
-        double best = beo_quantile(rates + i * count, count, 1);
-        char *what = beo_format("best link from %s", view->nodes->items[i]);
-        add_figure(result, view, what, "Mbit/s", best < 0 ? 0 : best, true);
+        double rate = beo_quantile(rates + i * count, count, 0.75);
+        char *what = beo_format("from %s", view->nodes->items[i]);
+        add_figure(result, view, what, "Mbit/s", rate < 0 ? 0 : rate, true);
         free(what);
     }
     free(title);

@@ -9,7 +9,8 @@
 #define LAG_FACTOR 3
 #define LAG_MARGIN_S 200e-6
 /* Within one machine, a higher rate measures the processor, and swings with its other work. */
-#define VIRTUAL_BYTES_PER_S 250e6
+#define VIRTUAL_LINK_BYTES_PER_S 250e6
+#define VIRTUAL_SUM_BYTES_PER_S 3e9
 #define CONFIRMING_TRIES 3
 #define SAMPLES_OF_A_NODE 2
 
@@ -108,8 +109,9 @@ struct beo_link beo_links_typical(const struct beo_links *links)
 struct beo_link beo_links_standard(const struct beo_links *links)
 {
     struct beo_link standard = beo_links_typical(links);
-    if (links->on_one_machine && standard.bytes_per_s > VIRTUAL_BYTES_PER_S)
-        standard.bytes_per_s = VIRTUAL_BYTES_PER_S;
+    double ceiling = fmin(VIRTUAL_LINK_BYTES_PER_S, VIRTUAL_SUM_BYTES_PER_S / (double)links->count);
+    if (links->on_one_machine && standard.bytes_per_s > ceiling)
+        standard.bytes_per_s = ceiling;
     return standard;
 }
 

@@ -6,7 +6,9 @@ lab_up 1 --mpi all --packages n1=hpcc --packages all=mpich --packages head=libmp
 on head beo bootstrap --yes n1 >"$WORK/bootstrap" 2>&1 || fail "$(<"$WORK/bootstrap")"
 # beo would build MPICH from source, so the packaged one is entered by hand.
 on head 'mkdir /opt/mpich && cd /var/lib/beo/default &&
-    for tool in mpirun mpicc mpif90; do ln -s /usr/bin/$tool.mpich /opt/mpich/$tool; done &&
+    for tool in mpirun mpicc mpif90; do
+        printf "#!/bin/sh\nexec %s.mpich \"\$@\"\n" $tool >/opt/mpich/$tool && chmod 755 /opt/mpich/$tool
+    done &&
     jq ".stacks += [{name: \"mpich\", kind: \"mpich\", bin: \"/opt/mpich\"}]" inventory.json >new &&
     mv new inventory.json'
 tar -C "$TOP/tests/data/measure" -c . | on head 'tar -C /root -x'
@@ -14,7 +16,7 @@ tar -C "$TOP/tests/data/measure" -c . | on head 'tar -C /root -x'
 test_mpich_in_c_and_in_each_fortran_binding() {
     local program
     for program in 'lopsided.c 1 5' '--compile-flags=-D'{HEADER,MODULE,F08}' lopsided.F90'; do
-        run on head "cd /root && beo run -q --json --profile --mpi mpich -n 2 $program"
+        run on head "cd /root && beo run -q --json --profile --timeout 60 --mpi mpich -n 2 $program"
         assert_status 0
         out=$(grep '^{"profile"' <<<"$err")
         assert_json '.profile.calls | map({(.name): .count}) | add == {MPI_Allreduce: 10, MPI_Barrier: 2}'
