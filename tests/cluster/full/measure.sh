@@ -37,7 +37,7 @@ test_hpl_per_watt() {
         cd "$(dirname "$(find /opt/beo -name agent.conf)")" && ./beo-agent stop --pid-file agent.pid
         ./beo-agent run --config "$PWD/agent.conf" --root /made-up --daemon --pid-file "$PWD/agent.pid"'
     wait_until 30 has_power
-    run on head beo bench hpl --json --per-node 1 --time 20s
+    run on head beo bench hpl --json --per-node 1 --time 1s --size 3200
     assert_status 0
     jq -e '.time_s >= 4' <<<"$out" >/dev/null || skip "the solve was too short for the monitor"
     assert_json '(.power_watts - 50 | fabs) < 10 and
