@@ -42,7 +42,7 @@ test_bad_flags_name_the_cause() {
         assert_status 2
         assert_err_has "${line##* => }"
     done <<'END'
---view pie => table, map, node or problems
+--view pie => table, map, node, problems or jobs
 --sort speed => node, state, cpu
 --metric node => --metric: "node" is not one of cpu
 --at teatime => is not a time such as 03:12
