@@ -96,6 +96,8 @@ int beo_queues_narrow(const struct beo_cli *cli, struct beo_names *nodes,
         beo_allocation_free(allocation);
         return 0;
     }
+    /* mpirun starts its daemons by srun, which would look on the nodes for a folder of the head. */
+    setenv("SLURM_REMOTE_CWD", "/", 1);
     beo_names_intersect(nodes, &allocation->nodes);
     return nodes->count ? 0 : beo_fail(err, "no chosen node is in this allocation, %s", list);
 }

@@ -121,9 +121,12 @@ static bool has_interface(const struct beo_machine *machine, const char *name)
 static void add_mpich_settings(const struct beo_plan *plan, struct beo_buffer *out)
 {
     char *ssh = beo_format("%s/ssh", beo_machine_text(plan->launch, "base"));
-    /* Within an allocation the launcher is srun. */
-    beo_buffer_puts(out, "[ -n \"${SLURM_JOB_ID:-}\" ] || ");
+    /* Within an allocation the launcher is srun, whose own PMI would confuse the ranks. */
+    beo_buffer_puts(out, "if [ -n \"${SLURM_JOB_ID:-}\" ]; then\n");
+    add_default(out, "", "HYDRA_LAUNCHER_EXTRA_ARGS", "--mpi=none");
+    beo_buffer_puts(out, "else\n");
     add_default(out, "", "HYDRA_LAUNCHER_EXEC", ssh);
+    beo_buffer_puts(out, "fi\n");
     free(ssh);
     struct beo_list interfaces = {0};
     list_mpi_interfaces(plan, &interfaces);

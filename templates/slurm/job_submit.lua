@@ -23,7 +23,7 @@ local function shape_of(job)
         exclusive = job.shared == 0,
     }
     shape.node_least = math.max(given(job.pn_min_cpus, slurm.NO_VAL16) or 1,
-        (shape.tasks and 1 or shape.per_node or 1) * shape.per_task)
+        (shape.per_node or 1) * shape.per_task)
     shape.cores = math.max(given(job.min_cpus, slurm.NO_VAL) or 1,
         (shape.tasks or 1) * shape.per_task, (shape.nodes or 1) * shape.node_least)
     return shape
@@ -32,7 +32,7 @@ end
 local function limit_cores(job, shape, name, queue)
     local each = shape.exclusive and queue.node_cores or shape.node_least
     local cores = math.max(shape.cores, (shape.nodes or 1) * each,
-        math.ceil(shape.cores / each) * (shape.exclusive and each or 1))
+        (shape.exclusive or shape.per_node) and math.ceil(shape.cores / each) * each or 0)
     if cores > queue.max_cores then
         slurm.log_user("the queue %s allows a job %d cores, and this one would take %d",
             name, queue.max_cores, cores)

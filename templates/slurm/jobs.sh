@@ -73,7 +73,10 @@ slurm_resume() {
     resume_nodes=$(timeout 5 sinfo -h -a -N -n "$1" -o '%N %E' 2>/dev/null |
         sed -n "s/ $SLURM_REASON\$//p" | sort -u | paste -s -d ,)
     if [ -n "$resume_nodes" ] && unrecorded_change "let jobs run on $resume_nodes again"; then
-        logged scontrol scontrol update "NodeName=$resume_nodes" State=RESUME
+        # Each fails for the nodes that it does not suit: the first is for drained, the second for down.
+        for state in UNDRAIN RESUME; do
+            scontrol update "NodeName=$resume_nodes" "State=$state" >/dev/null 2>&1 || :
+        done
     fi
 }
 

@@ -6,7 +6,7 @@ PATH=/usr/bin:/bin
 # What keeps each MPI on the cluster's network.
 # shellcheck source=/dev/null
 . "$here/settings"
-env | grep -E '^(OMPI_MCA|PRTE_MCA|MPIR_CVAR|UCX|FI)_' | sed 's/^/export /'
+env | grep -E '^(OMPI_MCA|PRTE_MCA|MPIR_CVAR|UCX|FI|HYDRA)_' | sed 's/^/export /'
 [ -n "${PMIX_MCA_psec:-}" ] || [ -z "${PMIX_RANK:-}" ] || echo 'export PMIX_MCA_psec=native'
 
 # With no PMI that it knows, MPICH would run as many copies of rank 0. This makes it fail instead,

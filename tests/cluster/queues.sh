@@ -44,7 +44,7 @@ test_max_time_and_max_cores_refuse_what_is_past_them() {
     refused 'time limit is invalid' -t 11
     local flags
     for flags in '-n 4' '-n 2 -c 2' '-N 2 --ntasks-per-node 2' '-N 2 --exclusive' '-n 3 --exclusive' \
-        '-N 2 --mincpus 2' '-w n1,n2 -c 2' '-p open,short -n 4'; do
+        '-N 2 --mincpus 2' '-n 4 --ntasks-per-node 3' '-w n1,n2 -c 2' '-p open,short -n 4'; do
         # shellcheck disable=SC2086
         refused 'allows a job 3 cores' $flags
     done
@@ -104,6 +104,7 @@ test_machinefile_and_run_keep_to_an_allocation() {
     assert_out_has 'n2 slots=1'
     assert_out_matches 'by 1 ranks? on 1 nodes?: n2'
     assert_out_lacks n1
+    assert_err_lacks error
 }
 
 test_run_submits_and_jobs_follows() {

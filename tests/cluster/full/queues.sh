@@ -107,6 +107,9 @@ test_each_program_gets_the_pmi_and_launcher_of_its_own_mpi() {
     # Behind a script, its MPI cannot be seen. It must fail, and not run as two jobs of one rank.
     run on ann@head 'cd /srv && srun -w n1,n2 ./hidden'
     assert_out_lacks 'by 1 rank'
+    assert_err_has 'Fatal error'
+    run on ann@head 'cd /srv && srun --mpi=none -w n1,n2 ./hydra'
+    assert_out_lacks 'by 1 rank'
     assert_err_has 'needs srun --mpi=pmi2'
     run on ann@head 'cd /srv && srun --mpi=pmi2 -w n1,n2 ./hidden'
     assert_out_has 'by 2 ranks on 2 nodes'
@@ -120,6 +123,12 @@ test_slurm_goes_with_the_last_queue() {
         refute on "$host" 'test -e /etc/slurm/slurm.conf -o -L /usr/local/bin/srun ||
             grep -qsx -e slurmd -e slurmctld -e slurmdbd -e mariadbd /proc/*/comm'
     done
+}
+
+test_and_comes_back_with_a_new_one() {
+    echo 'queues = "again";' >>"$(lab root head)/etc/beo/default.cfg"
+    bootstrap
+    assert_out_has 'The sbatch job passed in the queue again, on 4 nodes.'
 }
 
 run_cases "$@"
