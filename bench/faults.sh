@@ -7,7 +7,7 @@ size=32 wanted=200
 ! $quick || size=6 wanted=30
 size=${BEO_NODES:-$size} wanted=${BEO_FAULTS:-$wanted}
 operations=(bootstrap copy run monitor)
-at_once=$((size * 3 / 8 + 2))
+at_once=$((size / 2 + 2))
 
 fault_lab "$size"
 # The second bootstrap has as much to do as those that meet faults.

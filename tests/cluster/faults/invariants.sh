@@ -91,12 +91,14 @@ leftovers() {
 
 # Prints "HOST PID COMMAND" for each living process of the lab.
 processes() {
-    ps -eww -o cgroup:200=,pid=,stat=,args= | awk -v lab="/$BEO_LAB/" '
+    ps -eww -o cgroup:200=,pid=,stat=,args= | awk -v lab="/beo-lab-$BEO_LAB/" '
         (at = index($1, lab)) && $3 !~ /^Z/ { $1 = substr($1, at + length(lab)); $3 = ""; print }'
 }
 
 strays() {
-    processes | awk '
+    processes | awk -v count="$count" '
+        /\[listener\]/ { listeners++ }
+        END { if (listeners != count) print listeners + 0, "nodes run sshd" }
         $3 == "unshare" || $3 == "socat" || $3 == "/usr/sbin/cron" || /sleep infinity$/ || /\[listener\]/ { next }
         $3 ~ /beo-agent$/ && $4 == "run" && ++agents[$1] == 1 { next }
         $1 == "head" && $3 ~ /beo-monitor$/ && ++monitors <= 2 { next }

@@ -105,7 +105,8 @@ lift_faults() {
 # and others for up to three seconds. $must may name a fault of the head to include.
 play() {
     operation=$1 lasting=${3:-} round=$((${round:-0} + 1))
-    RANDOM=$((seed * 1000 + round))
+    # Neighbouring seeds would give bash's generator much the same first numbers.
+    RANDOM=$(cksum <<<"$seed $round" | cut -d " " -f 1)
     local began plan strikers=() striker hold=$((RANDOM % 3000))
     "before_$operation"
     : >"$WORK/plan"
