@@ -29,6 +29,8 @@ stream() {
     at_exit run kill "$reader"
 }
 streamed() { head -n "$(wc -l <"$WORK/stream")" "$WORK/stream" | jq -es "$1"; }
+# By size, since a warning of beo or mpirun may fall anywhere in it.
+has_all_output() { (($(on head "beo jobs output $1 2>&1 | wc -c") == $(wc -c <"$WORK/stream"))); }
 
 test_it_prints_its_address_and_listens_on_loopback_alone() {
     assert_matches "$url" '^http://127\.0\.0\.1:[0-9]+/#token=[0-9a-f]{48}$'
@@ -208,18 +210,21 @@ test_a_bad_upload_is_explained_and_leaves_nothing() {
 test_a_job_outlives_its_server_and_is_followed_and_cancelled() {
     printf '#!/bin/sh\nseq 200000\nexec sleep 987\n' >"$WORK/slow.sh"
     serve head
-    assert api "$jobs" -F "source=@$WORK/slow.sh" -F ranks=1
-    stream "$jobs/2/output?follow"
+    local id
+    id=$(api "$jobs" -F "source=@$WORK/slow.sh" -F ranks=1 | jq -e .id)
+    stream "$jobs/$id/output?follow"
     wait_until 60 grep -qx 200000 "$WORK/stream"
-    seq 200000 | cmp - "$WORK/stream"
+    wait_until 60 has_all_output "$id"
     assert is_following
     on head "kill $server"
     wait_until 30 nothing_follows
 
     serve head
-    assert_eq "$(api "$jobs/2/output?tail=14")" $'199999\n200000'
-    refused 502 'first run beo jobs cancel' "$jobs/2" -X DELETE
-    run api "$jobs/2/cancel" -X POST
+    run api "$jobs/$id/output?tail=14"
+    assert_out_has $'199999\n200000'
+    assert_out_lacks 199998
+    refused 502 'first run beo jobs cancel' "$jobs/$id" -X DELETE
+    run api "$jobs/$id/cancel" -X POST
     assert_json '.state == "cancelled"'
     wait_until 30 on n1 '! grep -qszx "98[7]" /proc/[0-9]*/cmdline'
 }
