@@ -143,7 +143,7 @@ test_ctrl_c_leaves_no_process_and_lists_the_unfinished() {
 test_a_killed_beo_leaves_no_process_but_a_finished_command_keeps_its_own() {
     in_background 'beo exec -w n1 sleep 106'
     run beo exec -w n2 'sleep 107 >/dev/null 2>&1 & sleep 1.2'
-    wait_until 30 on n1 'test "$(pgrep -xc sh)" = 1'
+    wait_until 30 on n1 'test "$(pgrep -xc sh)" = 2'
     signal_it KILL
     wait_until 30 has_sleepers n1 106 0
     assert has_sleepers n2 107 1

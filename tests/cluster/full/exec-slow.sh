@@ -72,12 +72,15 @@ test_a_cut_cable_is_lost_and_the_node_keeps_the_deadline() {
     local watched=$!
     on head beo exec -w n2 -u 5 sleep 205 2>/dev/null &
     wait_until 30 is_sleeping n1 204
+    wait_until 30 on n1 pgrep -x sh
     wait_until 30 on n2 pgrep -x timeout
     lab partition nodes
     wait_until 60 refute_quietly is_sleeping n2 205
     refute wait "$watched"
     run cat "$WORK/report"
     assert_json '.nodes[0].outcome == "lost"'
+    lab heal nodes
+    wait_until 300 refute_quietly is_sleeping n1 204
 }
 
 run_cases "$@"
