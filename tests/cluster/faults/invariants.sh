@@ -92,7 +92,7 @@ leftovers() {
 # Prints "HOST PID COMMAND" for each living process of the lab.
 processes() {
     ps -eww -o cgroup:200=,pid=,stat=,args= | awk -v lab="/beo-lab-$BEO_LAB/" '
-        (at = index($1, lab)) && $3 !~ /^Z/ { $1 = substr($1, at + length(lab)); $3 = ""; print }'
+        (at = index($1, lab)) && $2 != "(deleted)" && $3 !~ /^Z/ { $1 = substr($1, at + length(lab)); $3 = ""; print }'
 }
 
 strays() {

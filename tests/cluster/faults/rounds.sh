@@ -101,6 +101,14 @@ lift_faults() {
     done
 }
 
+# sshd finds an idle connection dead after two hours, if the head gave it up during a partition.
+hurry_keepalives() {
+    local node
+    for node in "${nodes[@]}"; do
+        lab net "$node" sysctl -q net.ipv4.tcp_keepalive_time=20 net.ipv4.tcp_keepalive_intvl=10
+    done
+}
+
 # play OPERATION FAULTS [lasting] - one round. Lasting faults stay until the operation has ended,
 # and others for up to three seconds. $must may name a fault of the head to include.
 play() {
@@ -109,6 +117,7 @@ play() {
     RANDOM=$(cksum <<<"$seed $round" | cut -d " " -f 1)
     local began plan strikers=() striker hold=$((RANDOM % 3000))
     "before_$operation"
+    [[ -z $lasting ]] || hurry_keepalives
     : >"$WORK/plan"
     (($2 == 0)) || plan_faults "${usual_ms[$operation]}" "$2" >"$WORK/plan"
     note_agents
