@@ -13,10 +13,14 @@ fault_lab "$size"
 # The second bootstrap has as much to do as those that meet faults.
 rehearse bootstrap "${operations[@]}"
 for ((turn = 0; $(wc -l <"$WORK/struck") < wanted; turn++)); do
-    # Once in each operation, beo has to give up on the nodes by itself.
-    how=
-    $quick || ((turn / ${#operations[@]} != 1)) || how=lasting
-    play "${operations[turn % ${#operations[@]}]}" "$at_once" "$how"
+    # Besides chance, each operation is due a kill, lasting faults, and the loss of the monitor.
+    must='' how=''
+    case $((turn / ${#operations[@]})) in
+    0) must=kill_beo ;;
+    1) $quick || how=lasting ;;
+    2) must=kill_monitor ;;
+    esac
+    must=$must play "${operations[turn % ${#operations[@]}]}" "$at_once" "$how"
 done
 check_all_is_healed
 
