@@ -121,8 +121,9 @@ static bool has_interface(const struct beo_machine *machine, const char *name)
 static void add_mpich_settings(const struct beo_plan *plan, struct beo_buffer *out)
 {
     char *ssh = beo_format("%s/ssh", beo_machine_text(plan->launch, "base"));
-    /* Within an allocation the launcher is srun, whose own PMI would confuse the ranks. */
-    beo_buffer_puts(out, "if [ -n \"${SLURM_JOB_ID:-}\" ]; then\n");
+    /* Within an allocation the launcher is srun, whose own PMI would confuse the ranks.
+     * The line is indented because the doctor adopts those that start with "export". */
+    beo_buffer_puts(out, "if [ -n \"${SLURM_JOB_ID:-}\" ]; then\n    ");
     add_default(out, "", "HYDRA_LAUNCHER_EXTRA_ARGS", "--mpi=none");
     beo_buffer_puts(out, "else\n");
     add_default(out, "", "HYDRA_LAUNCHER_EXEC", ssh);

@@ -61,6 +61,10 @@ test_the_head_is_no_node_and_only_it_has_compilers() {
     assert_eq "$(on n3 'getent hosts head n1 n3 | cut -d " " -f 1 | head -n 2 | xargs')" '10.77.0.1 10.77.1.1'
 }
 
+test_nodes_that_share_cores_yield_while_they_wait() {
+    assert on n1 grep -qx 'mpi_yield_when_idle = 1' /etc/openmpi/openmpi-mca-params.conf
+}
+
 test_plain_compilers_and_mpirun_work_despite_docker0() {
     on mpi@head 'cat >~/ring.c' <<'SOURCE'
 #include <mpi.h>

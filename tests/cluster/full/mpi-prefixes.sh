@@ -31,6 +31,7 @@ test_mpich() {
     on head beo mpi use mpich-new
     assert_matches "$(on n2 cat /opt/beo/default/machinefile)" '^n1:[0-9]+$'
     assert_plain_use_works mpi /opt/beo/default/machinefile
+    assert on head beo doctor
 }
 
 test_run_picks_the_stack_that_a_program_is_linked_to() {
