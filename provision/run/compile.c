@@ -66,7 +66,7 @@ static void build_command(const struct build *build, const char *source, const c
         beo_list_addf(argv, "-J%s", folder);
     beo_list_add(argv, "-o");
     beo_list_add(argv, program);
-    beo_list_addf(argv, "%s%s", *source == '/' ? "" : "./", source);
+    beo_list_addf(argv, "%s%s", strchr("-@", *source) ? "./" : "", source);
     if (build->kit)
         beo_bridge_kit_flags(request->launch_host ? basename(build->kit) : build->kit, argv);
     beo_list_extend(argv, build->flags);

@@ -55,19 +55,17 @@ static bool is_systems(const struct beo_mpirun *run, const char *path)
 static int add_program(struct beo_mpirun *run, size_t index, struct beo_error *err)
 {
     const char *name = run->request->programs[index].name;
+    bool is_remotes_own = run->request->remote && *name == '/' && access(name, F_OK) < 0;
     char *path = NULL;
     if (beo_is_source(name)) {
         path = beo_strdup(name); /* until the stack is known, and it can be compiled */
-    } else if (run->request->remote && *name == '/' && access(name, F_OK) < 0) {
-        beo_cargo_add(run, BEO_CARGO_COMMAND, beo_strdup(name), NULL);
-        return 0;
-    } else if (strchr(name, '/')) {
+    } else if (strchr(name, '/') && !is_remotes_own) {
         if (access(name, F_OK) < 0)
             return beo_fail_errno(err, "%s", name);
         if (!is_runnable(name))
             return beo_fail(err, "%s is not an executable file or a source file", name);
         path = absolute(run, name);
-    } else if (!(path = find_command(run, name))) {
+    } else if (is_remotes_own || !(path = find_command(run, name))) {
         beo_cargo_add(run, BEO_CARGO_COMMAND, beo_strdup(name), NULL);
         return 0;
     }

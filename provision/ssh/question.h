@@ -4,7 +4,7 @@
 
 #include "provision/ssh/ssh.h"
 
-/* If set, it is the descriptor of a file whose lock makes several beos on one terminal ask in turn. */
+/* If set, the descriptor of a file whose lock makes several beos on one terminal ask in turn. */
 #define BEO_TERMINAL_LOCK_VARIABLE "BEO_TERMINAL_LOCK"
 
 struct beo_asker;

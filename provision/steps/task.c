@@ -13,7 +13,7 @@
 
 enum {
     NEEDS_ROOT = 77,
-    MAX_CHANGES = 2000,
+    MAX_LINES = 2000,
     MAX_REPORT_BYTES = 16 << 20
 };
 #define MAX_FILE_BYTES (UINT32_C(2) << 30)
@@ -85,6 +85,12 @@ static char *cut_word(char **text)
     return word;
 }
 
+static void add_once(struct beo_list *lines, const char *line)
+{
+    if (lines->count < MAX_LINES && !beo_list_has(lines, line))
+        beo_list_add(lines, line);
+}
+
 static void read_report(struct beo_task *task, char *line)
 {
     struct beo_machine *machine = task->machine;
@@ -95,10 +101,9 @@ static void read_report(struct beo_task *task, char *line)
         beo_machine_set(machine, key, line);
     } else if (strcmp(kind, "change") == 0) {
         machine->steps[machine->running_step].dirty = true;
-        if (machine->changes.count < MAX_CHANGES && !beo_list_has(&machine->changes, line))
-            beo_list_add(&machine->changes, line);
+        add_once(&machine->changes, line);
     } else if (strcmp(kind, "note") == 0) {
-        beo_list_add(&machine->notes, line);
+        add_once(&machine->notes, line);
     } else if (strcmp(kind, "step") == 0) {
         machine->running_step = beo_step_index(line);
     } else if (strcmp(kind, "progress") == 0) {
