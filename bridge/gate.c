@@ -121,7 +121,7 @@ static void connect_to_hub(struct beo_gateway *gateway)
         beo_rank_fail("BEO_BRIDGE_CONNECT is \"%s\", not HOST:PORT", hub);
     while (!(gateway->uplink = beo_door_enter(&door, gateway->key, self, 0, gateway->patience_s,
                                               &answered, &err))) {
-        if (answered || (gateway->wait_s && beo_monotonic_seconds() > deadline))
+        if (answered || (gateway->wait_s > 0 && beo_monotonic_seconds() > deadline))
             beo_rank_fail("cannot join cluster 0 at %s: %s", hub, err.text);
         poll(NULL, 0, REDIAL_MS);
     }

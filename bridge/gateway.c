@@ -232,7 +232,7 @@ int beo_gateway_run(struct beo_gateway *gateway)
             ticked = sw.now;
             sw.sweep = true;
         }
-        if (!sw.started && gateway->wait_s && sw.now - began > gateway->wait_s)
+        if (!sw.started && gateway->wait_s > 0 && sw.now - began > gateway->wait_s)
             give_up_waiting(&sw);
     }
     if (sw.failed)

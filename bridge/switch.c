@@ -256,7 +256,7 @@ static void settle_routes(struct beo_switch *sw)
     }
     for (struct beo_neighbour *other = sw->clusters; other < sw->clusters + sw->cluster_count;
          other++)
-        if (!other->route && other->offered_at && sw->now - other->offered_at > DIAL_S)
+        if (!other->route && other->offered_at > 0 && sw->now - other->offered_at > DIAL_S)
             other->route = sw->uplink;
 }
 

@@ -202,7 +202,9 @@ int beo_converge_store(struct beo_converge *converge)
 {
     const struct beo_cli *cli = converge->cli;
     struct beo_error err;
+    /* Starting a monitor that runs replaces it if it is of another release. */
     if (beo_inventory_save(cli->inventory, cli->places.state, &err) < 0 ||
+        (beo_monitor_pid(&cli->places) && beo_monitor_start(&cli->places, &err) < 0) ||
         beo_monitor_reload(&cli->places, &err) < 0)
         return beo_cli_fail(BEO_EXIT_FAILED, &err);
     return BEO_EXIT_OK;

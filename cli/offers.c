@@ -237,7 +237,7 @@ static int ask_nodes(struct beo_offers *offers, const struct beo_wish *wish, con
     for (size_t i = 0; i < most && status == BEO_EXIT_OK; i++) {
         const struct beo_offer *offer = &offers->site.offers[i];
         const struct beo_member *member = beo_inventory_node(offers->cli->inventory, offer->name);
-        bool measures = speeds && !speeds[i] && member && member->home;
+        bool measures = speeds && speeds[i] == 0 && member && member->home;
         if (offer->unavailable || (known[i] && !measures))
             continue;
         questions[count] =
@@ -277,7 +277,7 @@ static double *stored_speeds(const struct beo_offers *offers, const struct beo_w
     const struct beo_cluster *cluster = offers->cli->cluster;
     bool needed = wish->weighted;
     for (size_t i = 0; needed && i < cluster->node_count; i++)
-        needed = !cluster->nodes[i].speed;
+        needed = cluster->nodes[i].speed == 0;
     if (!needed)
         return NULL;
     double *speeds = beo_alloc(offers->site.offer_count, sizeof *speeds);
@@ -293,7 +293,7 @@ static double *stored_speeds(const struct beo_offers *offers, const struct beo_w
 static void forget_partial_speeds(const struct beo_offers *offers, double *speeds)
 {
     for (size_t i = 0; speeds && i < offers->site.offer_count; i++)
-        if (!speeds[i] && !offers->site.offers[i].unavailable) {
+        if (speeds[i] == 0 && !offers->site.offers[i].unavailable) {
             memset(speeds, 0, offers->site.offer_count * sizeof *speeds);
             return;
         }
@@ -307,7 +307,7 @@ static void take_speeds(struct beo_offers *offers, const double *speeds)
             fastest = fmax(fastest, speeds[i]);
     for (size_t i = 0; i < offers->site.offer_count; i++) {
         struct beo_offer *offer = &offers->site.offers[i];
-        if (speeds[i])
+        if (speeds[i] > 0)
             offer->speed = speeds[i] >= SAME_SPEED * fastest ? 1 : speeds[i] / fastest;
         else if (!offer->unavailable)
             offer->unavailable = "speed unknown; give one in the cluster file";

@@ -71,7 +71,7 @@ static int read_programs(struct beo_runner *job, struct beo_error *err)
  * or hangs is looked into. */
 static void diagnose(struct beo_runner *job, int launched, double seconds)
 {
-    bool hung = launched < 0 && job->request.timeout_s && seconds >= job->request.timeout_s;
+    bool hung = launched < 0 && job->request.timeout_s > 0 && seconds >= job->request.timeout_s;
     if (job->cli->remote || beo_mpirun_interrupted(job->run) ||
         !(hung || (launched > 0 && seconds < YOUNG_JOB_S)))
         return;

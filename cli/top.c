@@ -64,7 +64,7 @@ static int read_column(const struct beo_cli *cli, const char *flag, bool numbers
     int column = text ? beo_column_find(text, numbers_only, err) : (int)*value;
     if (column < 0)
         return beo_fail_within(err, "--%s", flag);
-    *value = column;
+    *value = (enum beo_column_id)column;
     return 0;
 }
 

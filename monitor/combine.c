@@ -2,7 +2,7 @@
 
 double beo_total_value(const struct beo_total *total, enum beo_combine how)
 {
-    if (!total->count)
+    if (total->count == 0)
         return NAN;
     return how == BEO_COMBINE_MEAN ? total->value / total->count : total->value;
 }

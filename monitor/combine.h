@@ -20,7 +20,7 @@ static inline void beo_total_add(struct beo_total *total, enum beo_combine how, 
         return;
     if (how == BEO_COMBINE_SUM || how == BEO_COMBINE_MEAN)
         total->value += value;
-    else if (!total->count || (how == BEO_COMBINE_MAX) == (value > total->value))
+    else if (total->count == 0 || (how == BEO_COMBINE_MAX) == (value > total->value))
         total->value = value;
     total->count++;
 }

@@ -164,7 +164,7 @@ static int read_node(struct reading *reading, const char *node, size_t place, st
     }
     for (size_t i = 0; i < count; i++) {
         const struct mean *mean = &reading->means[i];
-        reading->one.values[i] = mean->seconds ? mean->sum / mean->seconds : NAN;
+        reading->one.values[i] = mean->seconds != 0 ? mean->sum / mean->seconds : NAN;
     }
     return 0;
 }

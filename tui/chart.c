@@ -42,7 +42,7 @@ double beo_chart_mean(const double *values, size_t count)
             sum += values[i];
             known++;
         }
-    return known ? sum / known : NAN;
+    return known > 0 ? sum / known : NAN;
 }
 
 /* The mean of the values under a column, counted from the right. */

@@ -48,7 +48,7 @@ struct beo_problem {
 /* A place on the screen last drawn that answers to a click. */
 struct beo_spot {
     struct beo_rect area;
-    enum {
+    enum beo_spot_kind {
         BEO_SPOT_KEY,    /* value is a key */
         BEO_SPOT_COLUMN, /* a beo_column_id */
         BEO_SPOT_CHOICE, /* a position in a menu */

@@ -278,7 +278,7 @@ static bool press_column_key(struct beo_dashboard *dashboard, int key)
                                     {'T', BEO_COLUMN_UPTIME}};
     for (size_t i = 0; i < BEO_COUNT(direct); i++)
         if (direct[i][0] == key) {
-            choose_column(dashboard, direct[i][1]);
+            choose_column(dashboard, (enum beo_column_id)direct[i][1]);
             return true;
         }
     if (dashboard->view > BEO_VIEW_MAP)
@@ -310,9 +310,10 @@ static enum beo_errand press(struct beo_dashboard *dashboard, int key, int64_t n
         return BEO_ERRAND_SHELL;
     int tabs = beo_dashboard_tab_count(dashboard);
     if (key >= '1' && key < '1' + BEO_VIEW_COUNT)
-        show(dashboard, key - '1');
+        show(dashboard, (enum beo_view)(key - '1'));
     else if (key == '\t' || key == BEO_KEY_BACK_TAB)
-        show(dashboard, ((int)dashboard->view + (key == '\t' ? 1 : tabs - 1)) % tabs);
+        show(dashboard,
+             (enum beo_view)(((int)dashboard->view + (key == '\t' ? 1 : tabs - 1)) % tabs));
     else if (key == BEO_KEY_ENTER)
         enter(dashboard);
     else if (key == BEO_KEY_ESCAPE || key == BEO_KEY_BACKSPACE)
@@ -350,7 +351,7 @@ static int click(struct beo_dashboard *dashboard, struct beo_input input)
     if (!spot || spot->kind == BEO_SPOT_KEY)
         return spot ? spot->value : 0;
     if (spot->kind == BEO_SPOT_COLUMN) {
-        beo_keys_sort(dashboard, spot->value);
+        beo_keys_sort(dashboard, (enum beo_column_id)spot->value);
     } else if (spot->kind == BEO_SPOT_CELL) {
         if (spot == beo_keys_map_cell(dashboard))
             return BEO_KEY_ENTER;

@@ -9,8 +9,8 @@ enum {
     PRINTED_NODE_LINES = 100,
 };
 
-void beo_add_spot(struct beo_dashboard *dashboard, const struct beo_pen *pen, int from, int kind,
-                  int value)
+void beo_add_spot(struct beo_dashboard *dashboard, const struct beo_pen *pen, int from,
+                  enum beo_spot_kind kind, int value)
 {
     *BEO_APPEND(dashboard->spots, dashboard->spot_count) =
         (struct beo_spot){{from, pen->y, pen->x - from, 1}, kind, value, 1};

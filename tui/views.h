@@ -41,8 +41,8 @@ void beo_draw_dialog(struct beo_dashboard *dashboard, struct beo_canvas *canvas,
 /* ---- What the pieces share ---- */
 
 /* Makes what pen has written since it stood at from answer to a click. */
-void beo_add_spot(struct beo_dashboard *dashboard, const struct beo_pen *pen, int from, int kind,
-                  int value);
+void beo_add_spot(struct beo_dashboard *dashboard, const struct beo_pen *pen, int from,
+                  enum beo_spot_kind kind, int value);
 /* A bold title, a plain remark, and a rule to the end of the line. */
 void beo_draw_title(struct beo_pen pen, const char *title, const char *remark);
 /* Local time, by strftime(). */

@@ -209,7 +209,7 @@ static void watch_for_absentees(struct session *session)
 {
     for (size_t i = 0; !session->status && i < session->across->count; i++) {
         const struct beo_child *child = &session->parts[i].child;
-        if (!child->ended_at || (session->hub.joined >> i & 1))
+        if (child->ended_at == 0 || (session->hub.joined >> i & 1))
             continue;
         beo_fail(session->err,
                  child->status ? "%s failed before it joined the other clusters"
@@ -222,7 +222,7 @@ static void watch_for_absentees(struct session *session)
 
 static void signal_when_due(struct session *session, double *due, int number)
 {
-    if (!*due || beo_monotonic_seconds() < *due)
+    if (*due == 0 || beo_monotonic_seconds() < *due)
         return;
     *due = 0;
     for (size_t i = 0; i < session->across->count; i++)
@@ -246,7 +246,7 @@ static void watch(struct session *session)
 /* Ranks that are only told of a failure exit with 1, so any other status is the telling one. */
 static void take_status_of_jobs(struct session *session)
 {
-    bool were_stopped = session->status && !session->term_at && !session->across->has_outputs;
+    bool were_stopped = session->status && session->term_at == 0 && !session->across->has_outputs;
     for (size_t i = 0; !were_stopped && session->status <= 1 && i < session->across->count; i++) {
         const struct beo_child *child = &session->parts[i].child;
         if (child->status && !session->status)

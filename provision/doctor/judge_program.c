@@ -36,7 +36,7 @@ char *beo_judge_slots(struct beo_doctor *doctor, const struct beo_patient *host)
         slots += node->slots ? node->slots : beo_chart_number(node, "cores");
         threads += beo_chart_number(node, "threads");
     }
-    if (!slots || !((double)doctor->ranks > slots) ||
+    if (slots == 0 || !((double)doctor->ranks > slots) ||
         beo_doctor_switch(doctor, "rmaps_base_oversubscribe", NULL))
         return NULL;
     struct beo_buffer text = {0};

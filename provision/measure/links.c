@@ -70,7 +70,7 @@ void beo_links_take(struct beo_links *links, const char *line)
         size_t fault = beo_names_add(&links->faults, rest + 1);
         record(beo_link_of(links, a, b), NAN, NAN, links->faults.items[fault]);
         record(beo_link_of(links, b, a), NAN, NAN, links->faults.items[fault]);
-    } else if (strncmp(line, "size", 4) == 0 && count == 4 && numbers[2] && numbers[3] &&
+    } else if (strncmp(line, "size", 4) == 0 && count == 4 && numbers[2] != 0 && numbers[3] != 0 &&
                links->size_count < BEO_LINKS_MAX_SIZES) {
         links->pair[0] = a;
         links->pair[1] = b;

@@ -73,7 +73,8 @@ static void read_node(struct beo_sinfo_node *node, char *const *fields)
     /* A site may count cores as its CPUs. */
     const char *total = strrchr(fields[CPUS], '/');
     double cpus = total ? count(number(total + 1)) : 0;
-    node->allocated_threads = cpus ? fmin(number(fields[CPUS]) / cpus, 1) * node->threads : NAN;
+    node->allocated_threads =
+        cpus != 0 ? fmin(number(fields[CPUS]) / cpus, 1) * node->threads : NAN;
 }
 
 static void read_line(struct beo_sinfo *sinfo, char *line)

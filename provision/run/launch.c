@@ -249,7 +249,7 @@ static int check(const struct launch *launch, double started, struct beo_error *
     if (run->lost)
         return beo_fail(err, "%s: %s, so the job was stopped", run->lost->node,
                         run->lost->command.why ? run->lost->command.why : "its guard ended");
-    if (!launch->ended && request->timeout_s &&
+    if (!launch->ended && request->timeout_s != 0 &&
         beo_monotonic_seconds() - started >= request->timeout_s)
         return beo_fail(err, "the job was stopped at its limit of %s",
                         beo_show_duration(request->timeout_s).text);

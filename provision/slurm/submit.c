@@ -37,7 +37,7 @@ void beo_submission_flags(const struct beo_submission *submission, struct beo_li
     if (wish->mem_per_rank)
         beo_list_addf(flags, "--mem-per-cpu=%.0fM",
                       ceil((double)wish->mem_per_rank / threads / (1 << 20)));
-    if (submission->timeout_s)
+    if (submission->timeout_s != 0)
         beo_list_addf(flags, "--time=%.0f", ceil(submission->timeout_s / 60));
     if (submission->excluded && *submission->excluded)
         beo_list_addf(flags, "--exclude=%s", submission->excluded);

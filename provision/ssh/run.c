@@ -109,9 +109,10 @@ static void read_output(struct beo_ssh_run *run, bool last_chance)
     size = size < sizeof bytes ? size : sizeof bytes;
     for (bool more = true; more;) {
         more = false;
-        for (int stream = BEO_SSH_STDOUT; stream <= BEO_SSH_STDERR; stream++) {
+        for (enum beo_ssh_stream stream = BEO_SSH_STDOUT; stream <= BEO_SSH_STDERR; stream++) {
             bool paused = run->paused && run->greeted && !last_chance;
-            ssize_t got = libssh2_channel_read_ex(run->channel, stream, bytes, paused ? 0 : size);
+            ssize_t got =
+                libssh2_channel_read_ex(run->channel, (int)stream, bytes, paused ? 0 : size);
             if (beo_ssh_checked(session, got) > 0)
                 beo_run_receive(run, stream, bytes, (size_t)got);
             more |= got > 0;

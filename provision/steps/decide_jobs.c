@@ -107,7 +107,10 @@ static bool listed(const char *numbers, const char *number)
 
 static bool is_free_on(const struct beo_machine *machine, const char *user, const char *uid)
 {
-    return !listed(beo_machine_text(machine, "ids_taken"), uid) &&
+    /* An interrupted run may have made the user's group and not yet the account. */
+    return !listed(beo_machine_text(machine, "uids"), uid) &&
+           (!listed(beo_machine_text(machine, "gids"), uid) ||
+            beo_text_equal(beo_machine_value(machine, "gid:%s", user), uid)) &&
            (!listed(beo_machine_text(machine, "home_owners"), uid) ||
             beo_text_equal(beo_machine_value(machine, "left_uid:%s", user), uid));
 }

@@ -39,6 +39,17 @@ static void add_head_lines(const struct beo_plan *plan, struct beo_buffer *lines
             add_line(lines, plan->members[i]->address, NULL, plan->members[i]->name);
 }
 
+/* A node's own line decides what `hostname -f` says there, which mail and Kerberos rely on. */
+static const char *full_name(const struct beo_machine *node)
+{
+    const char *full = beo_machine_text(node, "full_name");
+    const char *hostname = node->member->hostname;
+    bool extends_it = hostname && !strchr(hostname, '.') && beo_node_name_valid(full) &&
+                      strncmp(full, hostname, strlen(hostname)) == 0 &&
+                      full[strlen(hostname)] == '.';
+    return extends_it ? full : hostname;
+}
+
 static void write_names(const struct beo_machine *machine, struct beo_buffer *script)
 {
     const struct beo_plan *plan = machine->plan;
@@ -48,10 +59,13 @@ static void write_names(const struct beo_machine *machine, struct beo_buffer *sc
     if (machine->node) {
         const char *head = plan->inventory->head_name;
         add_line(&lines, plan->inventory->head_address, head, head);
-        for (size_t i = 0; i < plan->cluster->node_count; i++)
-            if (plan->members[i])
-                add_line(&lines, plan->members[i]->address, plan->members[i]->hostname,
-                         plan->members[i]->name);
+        for (size_t i = 0; i < plan->cluster->node_count; i++) {
+            const struct beo_member *member = plan->members[i];
+            if (member)
+                add_line(&lines, member->address,
+                         member == machine->member ? full_name(machine) : member->hostname,
+                         member->name);
+        }
     } else {
         add_head_lines(plan, &lines);
     }

@@ -49,7 +49,7 @@ packages() {
         die "No space left on device: the packages need $((packages_need / 1024)) MB in /usr," \
             "and $((packages_free / 1024)) MB are free"
     fi
-    keep_default_mpi
+    [ -z "$(find "$packages_from" -name '*mpi*')" ] || keep_default_mpi
     "install_$packages_manager" "$packages_from" "$@"
     case $packages_from in "$BASE"/incoming/*) rm -rf "$packages_from" ;; esac
 }

@@ -6,6 +6,7 @@ survey() {
     value base "$BASE"
     value own "$OWN"
     value hostname "$HOST"
+    value full_name "$(timeout 2 hostname -f 2>/dev/null)"
     value arch "$(uname -m)"
     value login "$(id -un)"
     [ ! -f "$OWN/state" ] || value state "$(cat "$OWN/state")"
@@ -26,9 +27,11 @@ survey() {
         ! have "$tool" || { value firewall "$tool" && break; }
     done
     # An owner of a home counts as taken too: a new account would inherit those files.
-    value ids_taken "$({ getent passwd && getent group; } | cut -d : -f 3 | tr '\n' ' ')"
+    value uids "$(getent passwd | cut -d : -f 3 | tr '\n' ' ')"
+    value gids "$(getent group | cut -d : -f 3 | tr '\n' ' ')"
     value home_owners "$(stat -c %u /home/* 2>/dev/null | tr '\n' ' ')"
     for user; do
+        value "gid:$user" "$(getent group "$user" | cut -d : -f 3)"
         if uid=$(id -u "$user" 2>/dev/null); then
             value "uid:$user" "$uid"
         elif [ -d "/home/$user" ]; then

@@ -139,6 +139,7 @@ test_a_damaged_block_loses_no_line() {
 
 test_a_rerun_finishes_after_interrupts_and_kills() {
     at_exit clean_up
+    on n2 'groupadd -g "$(stat -c %u /home/mpi 2>/dev/null || echo 2000)" mpi' # as if cut off just then
     for round in INT:0.1 KILL:0.2 INT:0.3 KILL:0.45 KILL:0.6 INT:0.8 KILL:1; do
         run on head timeout --foreground --preserve-status -s "${round%:*}" "${round#*:}" \
             beo bootstrap --yes --mpi none 'n[1-3]'

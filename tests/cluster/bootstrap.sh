@@ -12,7 +12,7 @@ fingerprint() {
         \( -path /opt/beo/bin -o -path /opt/beo/libexec \) -prune -o \
         \( -type f -exec md5sum {} + \) -o -printf "%p %l\n" 2>/dev/null | sort'
 }
-on n1 'echo "10.9.9.9 printer" >>/etc/hosts'
+on n1 'echo "10.9.9.9 printer" >>/etc/hosts; sed -i "s/^127.0.1.1.*/127.0.1.1 n1.lab.example n1/" /etc/hosts'
 for host in head n1 n2 n3; do fingerprint "$host" >"$WORK/$host.before"; done
 assert_untouched() { for host; do fingerprint "$host" | diff "$WORK/$host.before" -; done; }
 all_up() { { on head beo status --json || :; } | jq -e "[.nodes[] | select(.state == \"up\")] | length == $1"; }
@@ -58,6 +58,7 @@ test_the_head_is_no_node_and_only_it_has_compilers() {
     done
     refute on n3 'command -v gcc'
     assert_eq "$(on head hostname)" head
+    assert_eq "$(on n1 hostname -f)" n1.lab.example
     assert_eq "$(on n3 'getent hosts head n1 n3 | cut -d " " -f 1 | head -n 2 | xargs')" '10.77.0.1 10.77.1.1'
 }
 

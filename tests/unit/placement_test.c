@@ -92,8 +92,10 @@ static void leaves_out_what_is_down_busy_full_or_unknown(void)
     ASSERT_TEXT(PLACE(.idle = true), "n2:1 n3:4 (n1 down) (n4 load unknown)");
     ASSERT_TEXT(PLACE(.idle = true, .per_node = 2), "n3:2 (n1 down) (n2 busy) (n4 load unknown)");
     ASSERT_CONTAINS(PLACE(.idle = true, .unit = BEO_SLOT_SOCKET), "n3:2 (n1 down) (n2 busy)");
-    ASSERT_TEXT(PLACE(.mem_per_rank = 2 * GB), "n2:4 n3:2 (n1 down) (n4 free memory unknown)");
-    ASSERT_CONTAINS(PLACE(.mem_per_rank = 6 * GB), "n2:1 (n1 down) (n3 too little free memory)");
+    ASSERT_TEXT(PLACE(.mem_per_rank = (uint64_t)(2 * GB)),
+                "n2:4 n3:2 (n1 down) (n4 free memory unknown)");
+    ASSERT_CONTAINS(PLACE(.mem_per_rank = (uint64_t)(6 * GB)),
+                    "n2:1 (n1 down) (n3 too little free memory)");
 }
 
 static void offers_a_workstation_only_while_nobody_uses_it(void)
@@ -176,7 +178,7 @@ static void spans_the_fewest_switches(void)
     offers[2].busy_threads = 2;
     ASSERT_TEXT(PLACE(.ranks = 6), "n2:2 n4:2 n6:2");
 
-    ASSERT_TEXT(PLACE(.per_node = 1, .grid = {{7, 1, 1}}), "n1:1 n3:1 n5:1 n7:1 n2:1 n4:1 n6:1");
+    ASSERT_TEXT(PLACE(.per_node = 1, .grid.size = {7, 1, 1}), "n1:1 n3:1 n5:1 n7:1 n2:1 n4:1 n6:1");
     CU_ASSERT_DOUBLE_EQUAL(placed.hops.mean, 14.0 / 6, 1e-9);
     CU_ASSERT_DOUBLE_EQUAL(placed.plain_hops.mean, 4, 1e-9);
 }
@@ -238,7 +240,7 @@ static void finds_a_box_clear_of_down_and_busy_nodes(void)
 {
     shape_site("ring", "6", 1);
     offers[2].unavailable = "down";
-    ASSERT_TEXT(PLACE(.grid = {{5, 1, 1}}), "n4:1 n5:1 n6:1 n1:1 n2:1 (n3 down)");
+    ASSERT_TEXT(PLACE(.grid.size = {5, 1, 1}), "n4:1 n5:1 n6:1 n1:1 n2:1 (n3 down)");
     CU_ASSERT_EQUAL(placed.plain_hops.worst, 2);
     shape_site("mesh", "3x3", 1);
     offers[0].unavailable = "down";
@@ -250,7 +252,7 @@ static void beats_the_plain_order_where_no_tiling_fits(void)
 {
     shape_site("torus", "8x8", 8);
     offers[9].unavailable = offers[42].unavailable = "down";
-    PLACE(.grid = {{21, 22, 1}});
+    PLACE(.grid.size = {21, 22, 1});
     CU_ASSERT(placed.hops.mean < 0.5 * placed.plain_hops.mean);
     CU_ASSERT(placed.hops.worst < placed.plain_hops.worst);
 }

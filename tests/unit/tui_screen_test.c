@@ -242,7 +242,8 @@ static void add_detail(const char *node, int cores)
     for (int i = 0; i < cores; i++)
         beo_detail_add(&part.detail, BEO_DETAIL_CORE, "17", "")->values[0] = 50;
     for (int kind = BEO_DETAIL_INTERFACE; kind < BEO_DETAIL_KIND_COUNT; kind++) {
-        struct beo_detail_row *row = beo_detail_add(&part.detail, kind, "a\x1b[2J計算", "alice");
+        struct beo_detail_row *row =
+            beo_detail_add(&part.detail, (enum beo_detail_kind)kind, "a\x1b[2J計算", "alice");
         for (int i = 0; i < 3; i++)
             row->values[i] = i ? 99 : 4194303;
     }
