@@ -57,4 +57,11 @@ theirs=$(seconds_on head 1 'seq -f n%g 16 | xargs -P 16 -I NODE rsync -a /src/ma
 arrived n16 /ours/many
 arrived n16 /theirs/many
 row "$small_files files of 2 KB to 16 nodes" s "$ours" 'parallel rsync' "$theirs" 2
-on head 'beo exec -w "n[1-16]" rm -r /ours/many /theirs/many'
+
+# The floor: what the nodes' file systems cost, with the archive already there.
+on head 'tar -cf /src/many.tar -C /src many && beo copy -w "n[1-16]" /src/many.tar /floor/ 2>/dev/null'
+unpack=$(seconds_on head 1 'beo exec -w "n[1-16]" tar -xpof /floor/many.tar -C /floor')
+row_alone 'of which the nodes need, just to create those files with tar' s "$unpack"
+verify=$(seconds_on head 1 'beo exec -w "n[1-16]" "cksum /floor/many/*/* >/dev/null"')
+row_alone 'and just to read them back' s "$verify"
+on head 'beo exec -w "n[1-16]" rm -r /ours/many /theirs/many /floor'
