@@ -58,7 +58,8 @@ run() {
     status=0
     "$@" >"$WORK/.out" 2>"$WORK/.err" || status=$?
     out=$(tr -d '\0' <"$WORK/.out")
-    err=$(tr -d '\0' <"$WORK/.err")
+    # Open MPI's launcher prints this whenever ssh wins a harmless race with it.
+    err=$(tr -d '\0' <"$WORK/.err" | sed '/plm:[rs]sh: Warning: setpgid/d')
 }
 
 # at_exit COMMAND... - runs when the case ends, or the file if called outside one.
