@@ -162,8 +162,10 @@ static bool user_agrees(struct beo_converge *converge)
             return false;
     }
     char answer[64] = "";
-    return fgets(answer, sizeof answer, stdin) &&
-           strchr("yY", *beo_text_trim(answer) ? *beo_text_trim(answer) : 'n');
+    if (!fgets(answer, sizeof answer, stdin))
+        return false;
+    char first = *beo_text_trim(answer);
+    return first == 'y' || first == 'Y';
 }
 
 int beo_converge_ask(struct beo_converge *converge)

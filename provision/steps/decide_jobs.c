@@ -29,23 +29,27 @@ static bool has_platform(const struct beo_machine *machine, const char *platform
     return same;
 }
 
-/* Nodes that are ready have settled it; otherwise the most nodes do, with the head for a tie. */
-static char *main_platform(const struct beo_plan *plan)
+/* That of the first ready member which a node still has; NULL if there is none. */
+static char *settled_platform(const struct beo_plan *plan)
 {
-    struct beo_tally votes = {0};
     for (size_t i = 0; i < plan->inventory->node_count; i++) {
         const struct beo_member *member = &plan->inventory->nodes[i];
+        if (!member->ready)
+            continue;
         char *platform = platform_of(member->release, member->arch);
-        BEO_EACH_NODE (node, plan) {
-            if (member->ready && !votes.texts.count && has_platform(node, platform))
-                beo_tally_add(&votes, platform);
-            if (!member->ready || votes.texts.count)
-                break;
-        }
+        BEO_EACH_NODE (node, plan)
+            if (has_platform(node, platform))
+                return platform;
         free(platform);
     }
-    bool settled = votes.texts.count > 0;
-    for (int like_head = 1; like_head >= 0 && !settled; like_head--) {
+    return NULL;
+}
+
+/* The head's wins a tie, since it is counted first. */
+static char *commonest_platform(const struct beo_plan *plan)
+{
+    struct beo_tally votes = {0};
+    for (int like_head = 1; like_head >= 0; like_head--) {
         BEO_EACH_NODE (node, plan) {
             char *platform = platform_of(node->release, beo_machine_text(node, "arch"));
             if (has_platform(plan->head, platform) == like_head)
@@ -72,7 +76,9 @@ static bool has_active_rdma(const struct beo_machine *machine)
 
 void beo_decide_launch(struct beo_plan *plan)
 {
-    char *platform = main_platform(plan);
+    char *platform = settled_platform(plan);
+    if (!platform)
+        platform = commonest_platform(plan);
     BEO_EACH_NODE (node, plan)
         if (has_platform(node, platform) &&
             (!plan->launch || beo_text_equal(node->name, plan->inventory->launch_host)))
@@ -118,8 +124,7 @@ static bool is_free_on(const struct beo_machine *machine, const char *user, cons
 static bool is_free(const struct beo_plan *plan, const char *user, const char *uid)
 {
     BEO_EACH_MACHINE (machine, plan)
-        if (!beo_text_equal(beo_machine_value(machine, "uid:%s", user), uid) &&
-            lacks(machine, user) && !is_free_on(machine, user, uid))
+        if (lacks(machine, user) && !is_free_on(machine, user, uid))
             return false;
     return true;
 }
