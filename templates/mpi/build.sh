@@ -9,6 +9,8 @@ build() {
     value build_folder "$scratch"
     trap 'rm -rf "$scratch/source" "$scratch/tree" "$scratch/stage"' EXIT
     cat "$source" >"$scratch/source"
+    # The progress below may read the log before the builder has opened it.
+    : >"$scratch/log"
     [ ! -w /etc ] || chown -R "$user" "$scratch"
     # The builder has a session of its own, so that all of it can be stopped.
     # shellcheck disable=SC2016 # The inner shell expands these.
