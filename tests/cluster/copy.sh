@@ -284,7 +284,9 @@ test_a_node_that_stalls_is_named_and_routed_round() {
 }
 
 test_a_node_that_dies_is_named_and_routed_round() {
-    start_slow_copy /death --stall-timeout 3
+    # From 15 s on, detours are timed as by default. Shorter ones leave a sound link only a fraction
+    # of a second before the head takes over its traffic.
+    start_slow_copy /death --stall-timeout 15
     lab stop n2
     at_exit lab start n2
     finish_slow_copy
